@@ -1,4 +1,4 @@
-"""The code of the first release, so that tests can use data that it really wrote."""
+"""The code of each release, so that tests can use data that it really wrote."""
 
 import fcntl
 import os
@@ -11,20 +11,20 @@ import pytest
 
 from support.data import ROOT
 
-COMMIT = "5678c9c"
+FIRST, SECOND = RELEASES = ("5678c9c", "9317d8e")
 _SOURCES = ("shared", "client/python", "server")
 
 
 @cache
-def released_tree():
+def released_tree(commit=FIRST):
     """A folder with that commit's files. Skips the test in a checkout without the commit."""
-    tree = ROOT / ".released" / COMMIT
+    tree = ROOT / ".released" / commit
     with open(__file__) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not tree.exists():
-            archive = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, capture_output=True)
+            archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
             if archive.returncode:
-                pytest.skip(f"this checkout's history lacks the released commit {COMMIT}")
+                pytest.skip(f"this checkout's history lacks the released commit {commit}")
             draft = tree.with_suffix(".new")
             with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
                 files.extractall(draft, filter="data")
@@ -32,6 +32,7 @@ def released_tree():
     return tree
 
 
-def released_variables():
+def released_variables(commit=FIRST):
     """Environment variables under which this Python imports the released packages."""
-    return {"PYTHONPATH": os.pathsep.join(str(released_tree() / each) for each in _SOURCES)}
+    tree = released_tree(commit)
+    return {"PYTHONPATH": os.pathsep.join(str(tree / each) for each in _SOURCES)}
