@@ -211,5 +211,5 @@ def test_the_starter_costs_8_a_year_and_draws_no_warning(tmp_path):
     schema = Schema.load(tmp_path / "metrics.toml")
     assert (schema.budget.epsilon, schema.budget.period, schema.budget.draws) == (8, "year", 4)
     assert (schema.app, list(schema.labels)) == ("myapp", ["platform"])
-    assert list(schema.private_metrics) == ["theme", "sync_enabled", "startup_seconds"]
+    assert list(schema.metrics) == ["theme", "sync_enabled", "startup_seconds"]
     assert "Warnings" not in deniable("check", tmp_path / "metrics.toml").out

@@ -27,7 +27,7 @@ ARMS = "a=label.arm:old&b=label.arm:new"
 def schema_text(*names):
     tables = [
         # So few devices need a large epsilon, or a string is never discovered.
-        metric_toml(name, type=name, epsilon=8 if TYPES[name].is_private else None, **keys)
+        metric_toml(name, type=name, epsilon=8 if name != "presence" else None, **keys)
         for name, keys in EXAMPLE_KEYS.items()
         if name in names
     ]

@@ -14,7 +14,7 @@ from deniable_shared.errors import SchemaError
 from deniable_shared.exact import float_above
 from deniable_shared.mechanisms import CHANNELS
 from deniable_shared.mechanisms.base import Mechanism
-from deniable_shared.metric_types import TYPES, MetricType
+from deniable_shared.metric_types import TYPES, MetricType, Presence
 from deniable_shared.windows import window_starts
 from deniable_shared.wire import DEFINITION_ID_BYTES
 
@@ -55,6 +55,10 @@ class Definition:
 
     def __repr__(self) -> str:
         return f"<Definition {self.name} {self.id.hex()}>"
+
+    @property
+    def is_presence(self) -> bool:
+        return isinstance(self.type, Presence)
 
     @property
     def meaning(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class Lottery:
         window, budget, metrics = (
             start_of(schema.window, moment),
             schema.budget,
-            schema.private_metrics,
+            schema.metrics,
         )
         self.period_start = start_of(budget.period, window)
         self.starts: Sequence[int] = window_starts(schema.window, budget.period, window)

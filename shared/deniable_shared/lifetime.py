@@ -19,7 +19,7 @@ _MEAN_DAYS: dict[str, Fraction | int] = {
 def silent_day(schema: Schema) -> int | None:
     """The first day, from 1, with a report that the cap refuses. Under chance, a typical one."""
     budget = schema.budget
-    if budget.lifetime_epsilon is None or not schema.private_metrics:
+    if budget.lifetime_epsilon is None or not schema.metrics:
         return None
     # A step is a window in which the device reports.
     step, steps = _typical_draw(schema) if budget.draws else schema.costs(1), schema.paid_windows()
@@ -38,7 +38,7 @@ def silent_day(schema: Schema) -> int | None:
 
 
 def _typical_draw(schema: Schema) -> Counter[Cost]:
-    definitions = [metric.definition for metric in schema.private_metrics.values()]
+    definitions = [metric.definition for metric in schema.metrics.values()]
     shares = [(each.cost, each.draw.share) for each in definitions if each.draw]
     epsilon = sum((cost.epsilon * share for cost, share in shares), Fraction(0))
     return Counter([Cost(epsilon, max(cost.delta for cost, _ in shares))])

@@ -15,6 +15,7 @@ from deniable_server.service.access import Access
 from deniable_server.service.dashboard import dashboard_blueprint
 from deniable_server.service.query_routes import query_blueprint
 from deniable_server.tools.memory_source import MemorySource
+from deniable_shared.metric_types import Presence
 from support.schemas import metric_toml
 from support.sources import DAY, moment
 
@@ -72,7 +73,7 @@ class Site(MemorySource):
 
     def _counts_of(self, definition, value, devices):
         kind, mechanism = definition.type, definition.mechanism
-        cleaned = kind.clean(value) if kind.is_private else value
+        cleaned = value if isinstance(kind, Presence) else kind.clean(value)
         if mechanism.report_length == 1 and kind.names:
             chances = estimator_for(kind, mechanism).cell_probabilities(kind.encode(cleaned))
             return self._random.multinomial(devices, chances / chances.sum())

@@ -238,7 +238,7 @@ def test_a_rehearsal_is_aimed_at_a_loopback_address():
 def test_a_page_reads_each_tally_that_its_filter_needs_once_and_no_other(name):
     keys = {"type": name, **EXAMPLE_KEYS[name]}
     site = Site(schema(type="number", range=[5, 6]), schema(**keys))
-    example = TYPES[name].is_private and site.all[-1].definition("m").type.example()
+    example = name != "presence" and site.all[-1].definition("m").type.example()
     value = tuple(example) if isinstance(example, list) else example or 0
     for arm in "ab":
         for version in "12":

@@ -33,7 +33,7 @@ def site(tmp_path_factory):
     with Aggregator(TEXT, dev=False, flags=flags) as server, pytest.MonkeyPatch.context() as patch:
         for days in (0, 32, 64):
             reports = []
-            for name, metric in schema.metrics.items():
+            for name, metric in schema.entries.items():
                 first, second = metric.definition.type.probes()[:2]
                 with seeded_entropy(days):
                     cells = cells_of(schema, name, [(first, 150 + days), (second, 100)])

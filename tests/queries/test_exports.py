@@ -69,7 +69,7 @@ def test_a_side_of_a_crosstab_has_quantiles_and_a_noisy_base_has_no_numbers(shop
 
 def test_one_request_gives_every_metric(shop):
     replies = get(shop, "estimates?by=label.arm&confidence=0.9").json["metrics"]
-    assert list(replies) == list(shop.schemas("notes")[0].metrics)
+    assert list(replies) == list(shop.schemas("notes")[0].entries)
     for name, reply in replies.items():
         assert reply == get(shop, f"metrics/{name}?by=label.arm&confidence=0.9").json
     rows = table(shop, "estimates?label.arm=new")

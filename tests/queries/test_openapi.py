@@ -66,7 +66,7 @@ def test_real_replies_match(notes, document):
 
 def test_replies_of_format_2_match(shop, document):
     arms = "a=label.arm:old&b=label.arm:new&looks=any"
-    asked = [(name, "") for name in shop.schemas("notes")[0].metrics]
+    asked = [(name, "") for name in shop.schemas("notes")[0].entries]
     asked += [("by_plan", rest) for rest in ("only=startup", "given=plan:pro", "given=plan:team")]
     for name, rest in asked:
         for route, more in ((METRIC, "by=label.arm"), (METRIC + "/compare", arms)):

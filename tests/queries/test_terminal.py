@@ -103,7 +103,7 @@ def test_csv_is_escaped_on_a_terminal_and_exact_in_a_file(served):
 
 def test_one_command_exports_every_metric(shop):
     rows = json.loads(printed("--format", "rows", "--from", "-9999d", "--by", "month"))
-    assert {row["metric"] for row in rows} == set(shop.schemas("notes")[0].metrics)
+    assert {row["metric"] for row in rows} == set(shop.schemas("notes")[0].entries)
     assert "startup,p95," in printed("notes", "--format", "csv", "--part", "quantiles")
 
 

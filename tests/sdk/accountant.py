@@ -45,7 +45,7 @@ def random_life(random, schemas, length):
     while len(wishes) < length:
         now += random.choice(_MOVES)
         index = random.choice(versions) if random.random() < 0.3 else index
-        for name, metric in schemas[index].metrics.items():
+        for name, metric in schemas[index].entries.items():
             wishes.append((index, name, span(metric.definition.window, now)[0]))
     return wishes
 

@@ -77,7 +77,7 @@ def test_a_deleted_app_leaves_only_the_marks_that_refuse_it(open_store, command,
 def test_a_new_definition_of_a_deleted_metric_starts_empty(store, open_store):
     add(store, fields())
     Deletion(store, "notes", "theme").run()
-    assert [list(each.metrics) for each in open_store([STRONGER]).schemas("notes")] == [
+    assert [list(each.entries) for each in open_store([STRONGER]).schemas("notes")] == [
         ["tools"],
         ["theme", "tools"],
     ]
@@ -123,7 +123,7 @@ def test_a_deletion_that_is_killed_did_nothing_or_is_finished_by_upkeep(open_sto
 def test_a_slip_changes_nothing(store, command, arguments, cause):
     status, output = command(*arguments)
     assert status == 1 and cause in output
-    assert set(store.schemas("notes")[0].metrics) == {"theme", "tools"}
+    assert set(store.schemas("notes")[0].entries) == {"theme", "tools"}
     assert not store.retention.own()
 
 

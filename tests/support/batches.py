@@ -52,7 +52,7 @@ def batch(**changes):
 def counted(store, app="notes"):
     """Every count in a store, by definition id, window, labels and cell."""
     schemas = store.schemas(app)
-    definitions = {m.definition.id: m.definition for s in schemas for m in s.metrics.values()}
+    definitions = {m.definition.id: m.definition for s in schemas for m in s.entries.values()}
     counts = Counter()
     for key, definition in definitions.items():
         for tally in store.tallies(app, definition, None, None):

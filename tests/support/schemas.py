@@ -3,7 +3,7 @@
 import json
 
 from deniable import Schema
-from deniable_shared.metric_types import TYPES, MetricType
+from deniable_shared.metric_types import TYPES, MetricType, Presence
 
 HEADER = 'format = 1\napp = "notes"\nwindow = "day"\n[budget]\nepsilon = 1000\nperiod = "day"\n'
 
@@ -30,7 +30,7 @@ def metric_toml(name="m", **keys):
     """A metric's table; `collect` and `epsilon` have defaults, and None leaves a key out."""
     kind = TYPES.get(keys["type"], MetricType)
     defaults = {"collect": "first" if kind.collects else None, "epsilon": 1.0}
-    keys = {**defaults, **keys} if kind.is_private else keys
+    keys = keys if kind is Presence else {**defaults, **keys}
     lines = [f"{key} = {toml_value(value)}" for key, value in keys.items() if value is not None]
     return "\n".join([f"[metrics.{name}]", *lines, ""])
 

@@ -36,7 +36,7 @@ def id_of(schema, metric="m"):
 def cells_of(schema, metric, values):
     """`values` has pairs of a value and the number of devices that hold it."""
     definition = schema.definition(metric)
-    clean = definition.type.clean if definition.type.is_private else lambda age: age
+    clean = (lambda age: age) if definition.is_presence else definition.type.clean
     rows = [definition.randomize(clean(value)) for value, count in values for _ in range(count)]
     return np.array(rows, "<u4")
 

@@ -23,7 +23,7 @@ def test_every_command_has_help(command):
 def test_init_writes_metrics_that_report_at_once_and_never_overwrites(tmp_path):
     path = tmp_path / "new" / "metrics.toml"
     assert deniable("init", path).status == 0
-    for metric in Schema.load(path).private_metrics.values():
+    for metric in Schema.load(path).metrics.values():
         assert (metric.definition.collect, metric.definition.if_unrecorded) == ("first", None)
     path.write_text("mine")
     status, _, err = deniable("init", path.parent)

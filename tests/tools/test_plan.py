@@ -244,10 +244,10 @@ def test_the_recommendation_is_near_the_best_of_all_small_choices(run, tmp_path)
             Sample.of(schema, each, goal).error(
                 estimator_for(each.type, each.mechanism).worst_total_variance()
             )
-            for each in map(schema.definition, schema.metrics)
+            for each in map(schema.definition, schema.entries)
         )
 
-    assert schema.metrics["b"].weight > schema.metrics["a"].weight
+    assert schema.entries["b"].weight > schema.entries["a"].weight
     for draws, weights in (
         (1, (1, 1, 1)),
         (2, (1, 2, 1)),

@@ -67,7 +67,7 @@ def cell_vectors():
         definition, source = schema.definition(name), random.Random(name)
         definitions.append(definition.to_json())
         cases += [case(schema, name, value, source) for value in values for _ in range(2)]
-        if not definition.type.is_private:
+        if definition.is_presence:
             ages += [
                 {"definition": name, "age": age, "cells": definition.randomize(age)} for age in AGES
             ]

@@ -112,7 +112,7 @@ class Account:
         end = end_of(definition.window, window)
         if self.has_charged(definition, window):
             return "this window was already charged"
-        if definition.type.is_private and not free:
+        if not definition.is_presence and not free:
             refusal = self._refuse_window(schema, metric, window, end)
             if refusal := refusal or self._spend(schema.budget, definition.cost, window, end):
                 return refusal

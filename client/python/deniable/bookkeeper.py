@@ -37,7 +37,7 @@ class Bookkeeper:
         """
         schema, window = self._schema, start_of(self._schema.window, now)
         if not self.account.has_run:
-            self.account.note_first_run(now, schema.metrics.keys() - schema.private_metrics.keys())
+            self.account.note_first_run(now, set(schema.presence))
             self._account_changed = True
         reports = {
             report.metric: report for report in kept.every(self._db) if report.start == window
@@ -48,11 +48,11 @@ class Bookkeeper:
                     kept.relabel(self._db, report, labels)
                 else:
                     kept.relabel(self._db, report, {**first_labels, **report.labels})
-        for name, metric in sorted(schema.metrics.items()):
+        for name, metric in sorted(schema.entries.items()):
             definition = metric.definition
             if name in reports or now >= expiry(metric):
                 continue
-            if not definition.type.is_private:
+            if definition.is_presence:
                 self._report_presence(definition, start_of(definition.window, now), labels)
             elif definition.if_unrecorded is not None and self._charge(definition, window):
                 own = labels if schema.format == 1 else first_labels
@@ -62,7 +62,7 @@ class Bookkeeper:
     def save(self, values: Unsaved) -> None:
         metric, window, gathered = values.metric, values.window, values.gathered
         definition = self._definitions.find(metric, values.definition_id)
-        current = self._schema.metrics.get(metric)
+        current = self._schema.entries.get(metric)
         if definition and (report := kept.find(self._db, metric, window)):
             self._merge(report, definition, values)
         elif current is None or definition is not current.definition:

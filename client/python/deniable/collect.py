@@ -22,7 +22,7 @@ _COMBINE: dict[str | None, Callable[[Any, Any], Any]] = {
 def check_record(schema: Schema, metric: object, value: Any) -> tuple[Definition, Any]:
     """The metric's definition, and the cleaned value. No error holds the value."""
     if not isinstance(metric, str) or (
-        metric not in schema.metrics and isinstance(value, str) and value in schema.metrics
+        metric not in schema.entries and isinstance(value, str) and value in schema.entries
     ):
         # Swapped arguments put the value where a name would be quoted.
         raise UnknownMetric("record takes a metric's name first, and then the value")

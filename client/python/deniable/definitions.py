@@ -19,7 +19,7 @@ class Definitions:
 
     def find(self, metric: str, definition_id: bytes) -> Definition | None:
         """None if it is not stored, or only a newer Deniable can read it."""
-        current = self._schema.metrics.get(metric)
+        current = self._schema.entries.get(metric)
         if current and current.definition.id == definition_id:
             return current.definition
         if definition_id not in self._stored:

@@ -28,7 +28,7 @@ def leave_note(db: Connection, account: Account, settings: Settings, client: byt
         has_unsent=bool(reports or destinations),
         erase_at=min((report.stop for report in reports), default=inf),
         spans=_idle_spans(schema, account, now) if is_clear else [],
-        metrics=list(schema.private_metrics),
+        metrics=list(schema.metrics),
         labels=list(schema.labels),
         client=client,
     )
@@ -37,11 +37,11 @@ def leave_note(db: Connection, account: Account, settings: Settings, client: byt
 
 
 def _idle_spans(schema: Schema, account: Account, now: float) -> list[Span]:
-    if schema.private_metrics and not schema.budget.draws:
+    if schema.metrics and not schema.budget.draws:
         return []
     spans = _undrawn_spans(schema, account, now)
-    for name, metric in schema.metrics.items():
-        if name not in schema.private_metrics and now < expiry(metric):
+    for name, metric in schema.entries.items():
+        if name not in schema.metrics and now < expiry(metric):
             presence = metric.definition
             first, last = start_of(presence.window, now), end_of(presence.window, now)
             if not account.has_charged(presence, first):

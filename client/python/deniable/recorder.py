@@ -40,7 +40,7 @@ class Recorder:
     ) -> None:
         self._settings, self._ledger, self._consent, self._log = settings, ledger, consent, log
         self._schema, self._clock = settings.schema, settings.clock
-        metrics = self._schema.metrics
+        metrics = self._schema.entries
         self._expiries = {name: expiry(metric) for name, metric in metrics.items()}
         self._apart = {name for name in metrics if must_keep_labels_apart(self._schema, name)}
         self.window_lengths = sorted({metric.definition.window for metric in metrics.values()})

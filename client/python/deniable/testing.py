@@ -54,7 +54,7 @@ class RecordingClient(Client):
         definition = self._schema.definition(metric)
         if not self._collects():
             return None
-        if not definition.type.is_private:
+        if definition.is_presence:
             return 0  # a new device's age
         report: Gathered | None = None
         for each in self._values.get(definition.name, ()):

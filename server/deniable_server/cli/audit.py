@@ -29,18 +29,18 @@ def run(arguments: Namespace) -> int:
         raise DeniableError("--samples must be from 100 to 10,000,000")
     schema = Schema.load(arguments.schema)
     rows, faults = [], []
-    for name in tqdm(schema.metrics, unit="metric", leave=False, disable=None):
+    for name in tqdm(schema.entries, unit="metric", leave=False, disable=None):
         definition, result = schema.definition(name), audit_metric(schema, name, arguments.samples)
         faults += [f"Violation in {name}: {fault}." for fault in result.faults]
-        is_private = definition.type.is_private
-        passed = "fits its channel" if is_private else "exact: sent in the clear"
+        has_noise = not definition.is_presence
+        passed = "fits its channel" if has_noise else "exact: sent in the clear"
         rows.append(
             [
                 name,
                 definition.mechanism.title,
                 f"{result.samples:,}",
-                f"{float(definition.cost.epsilon):g}" if is_private else "-",
-                f"{result.epsilon_bound:.3f}" if is_private else "-",
+                f"{float(definition.cost.epsilon):g}" if has_noise else "-",
+                f"{result.epsilon_bound:.3f}" if has_noise else "-",
                 "-" if result.visible_excess == inf else f"{result.visible_excess:.3f}",
                 "VIOLATION" if result.faults else passed,
             ]

@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> int:
     remote, app = Remote(arguments.url), arguments.app
     folder = SiteFolder(arguments.out, app)
     schemas = list(map(Schema.from_json, remote.get(app_path(app, "schemas"))["schemas"]))
-    known = dict.fromkeys(name for schema in reversed(schemas) for name in schema.metrics)
+    known = dict.fromkeys(name for schema in reversed(schemas) for name in schema.entries)
     for name in arguments.metric or ():
         if name not in known:
             raise DeniableError(f"'{app}' has no metric '{name}'; {suggest(name, known)}")

@@ -49,7 +49,7 @@ def _register(store: Store, schema: Schema, as_newest: bool) -> list[str]:
     app, before = f"app '{schema.app}'", list(store.schemas(schema.app))
     deleted = store.registry.deleted_metrics(schema)
     refusals = [f"{name}: was deleted, so its reports stay refused" for name in deleted]
-    if len(deleted) == len(schema.metrics):
+    if len(deleted) == len(schema.entries):
         return [f"not registered: every metric of it was deleted from {app}", *refusals]
     if store.registry.register(schema):
         outcome = f"registered as the newest schema of {app}"

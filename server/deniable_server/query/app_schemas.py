@@ -29,7 +29,7 @@ class AppSchemas:
         self._newest_schemas: dict[bytes, Schema] = {}
         self._first_windows: dict[bytes, int | None] = {}
         for schema in reversed(self.schemas):
-            for name, metric in schema.metrics.items():
+            for name, metric in schema.entries.items():
                 self.metrics.setdefault(name, metric)
                 self._newest_schemas.setdefault(metric.definition.id, schema)
             for name, label in schema.labels.items():
@@ -77,7 +77,7 @@ class AppSchemas:
         return self._newest_schemas[definition.id]
 
     def metric_of(self, definition: Definition) -> Metric:
-        return self.schema_of(definition).metrics[definition.name]
+        return self.schema_of(definition).entries[definition.name]
 
     def since(self, definition: Definition) -> int | None:
         """The first window in which it was ever reported."""

@@ -151,7 +151,7 @@ def silence_notes(schemas: AppSchemas, last_windows: Mapping[Definition, int]) -
     days = {
         definition: day
         for definition in last_windows
-        if definition.type.is_private and (day := _silent_day(schemas.schema_of(definition)))
+        if not definition.is_presence and (day := _silent_day(schemas.schema_of(definition)))
     }
     if not days or (start := _first_use(schemas, days)) is None:
         return []
@@ -185,7 +185,7 @@ def _first_use(schemas: AppSchemas, in_view: Iterable[Definition]) -> int | None
     registrations = schemas.source.registrations(schemas.app)
     starts = _first_windows(schemas, in_view)
     for registration in registrations:
-        metrics = registration.schema.private_metrics.values()
+        metrics = registration.schema.metrics.values()
         found = _first_windows(schemas, (metric.definition for metric in metrics))
         starts += found
         if found or registration.registered:

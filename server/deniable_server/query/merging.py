@@ -29,14 +29,14 @@ class MergeRules:
             metric.definition.id
             for schema in schemas
             if schema.budget.when_short
-            for metric in schema.private_metrics.values()
+            for metric in schema.metrics.values()
         }
 
     def definitions(self, metric: str) -> list[Definition]:
         """Every definition that the metric has had."""
         known: dict[bytes, Definition] = {}
         for schema in reversed(self._schemas):
-            if metric in schema.metrics:
+            if metric in schema.entries:
                 definition = schema.definition(metric)
                 known.setdefault(definition.id, definition)
         return list(known.values())

@@ -39,7 +39,7 @@ class App:
         schema = registration.schema
         self.registrations.append(registration)
         self.schemas.append(schema)
-        for metric in schema.metrics.values():
+        for metric in schema.entries.values():
             self.definitions[metric.definition.id] = metric.definition
         for name, label in schema.labels.items():
             older = [rule for rule in self.labels.get(name, ()) if rule != label]
@@ -109,7 +109,7 @@ class SchemaRegistry:
 
     def deleted_metrics(self, schema: Schema) -> list[str]:
         deleted = self.deleted.get(schema.app, ())
-        return [name for name, metric in schema.metrics.items() if metric.definition.id in deleted]
+        return [name for name, metric in schema.entries.items() if metric.definition.id in deleted]
 
     def require_app(self, app: str) -> None:
         self.refresh()
@@ -155,7 +155,7 @@ class SchemaRegistry:
                 self.register(loaded.schema)
 
     def _put(self, schema: Schema, place: str) -> bool:
-        if schema.metrics and len(self.deleted_metrics(schema)) == len(schema.metrics):
+        if schema.entries and len(self.deleted_metrics(schema)) == len(schema.entries):
             return False
         stored = schema.to_json()
         digest = digest_of(stored)
@@ -241,9 +241,9 @@ def deleted_series(marks: Iterable[bytes]) -> list[Series]:
 
 def _without(schema: Schema, deleted: set[bytes]) -> Schema | None:
     kept = {
-        name: each for name, each in schema.metrics.items() if each.definition.id not in deleted
+        name: each for name, each in schema.entries.items() if each.definition.id not in deleted
     }
-    if len(kept) == len(schema.metrics):
+    if len(kept) == len(schema.entries):
         return schema
     return _with_metrics(schema, kept) if kept else None
 

@@ -20,11 +20,11 @@ def history_changes(old_schemas: Sequence[Schema], new_schema: Schema) -> list[s
             f"'{new_schema.app}', and apps share no reports"
         ]
     before, after = MergeRules(old_schemas), MergeRules([*old_schemas, new_schema])
-    lines = [f"{name}: {_outcome(name, before, after)}" for name in new_schema.metrics]
+    lines = [f"{name}: {_outcome(name, before, after)}" for name in new_schema.entries]
     lines += [
         f"{name}: keeps its history: it is retired, and older app versions can still report it"
-        for name in previous.metrics
-        if name not in new_schema.metrics
+        for name in previous.entries
+        if name not in new_schema.entries
     ]
     return list(map(printable, lines))
 

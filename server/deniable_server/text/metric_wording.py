@@ -8,6 +8,7 @@ from math import exp, inf
 from deniable_shared.accounting import Cost
 from deniable_shared.chance_text import percent
 from deniable_shared.definition import Definition
+from deniable_shared.metric_types import Presence
 from deniable_shared.number_text import counted
 
 _COLLECTED = {
@@ -25,7 +26,7 @@ def estimate_text(definition: Definition) -> str:
     """What a metric's estimates are shares or means of."""
     kind, window, collect = definition.type, definition.window, definition.collect
     population = f"device-{window}s in which a value was recorded"
-    if definition.if_unrecorded is not None or not kind.is_private:
+    if definition.if_unrecorded is not None or isinstance(kind, Presence):
         population = f"device-{window}s in which the app ran"
     if definition.if_unrecorded is not None:
         default = json.dumps(definition.if_unrecorded, ensure_ascii=False).removesuffix(".0")

@@ -30,7 +30,7 @@ def _words(texts: Sequence[str]) -> int:
 
 def _collected(schema: Schema, most_words: int) -> str:
     """Descriptions if they all fit, else names, and as many of those as fit."""
-    opening, metrics = f"{schema.app} collects usage statistics", schema.private_metrics
+    opening, metrics = f"{schema.app} collects usage statistics", schema.metrics
     if not metrics:
         return f"{opening} only to count how many devices use it, and how long they stay with it."
     described = [each.description.rstrip(".") or name for name, each in metrics.items()]
@@ -42,7 +42,7 @@ def _collected(schema: Schema, most_words: int) -> str:
 
 
 def _noise(schema: Schema) -> str:
-    definitions = [metric.definition for metric in schema.private_metrics.values()]
+    definitions = [metric.definition for metric in schema.metrics.values()]
     if not definitions:
         return (
             "It sends nothing about what you do in it, what you choose, or what your files hold. "
@@ -59,9 +59,9 @@ def _noise(schema: Schema) -> str:
 
 def _in_the_clear(schema: Schema, relay: bool) -> str:
     facts = ["when the app runs", "which questions it answers"]
-    if len(schema.private_metrics) < len(schema.metrics):
+    if schema.presence:
         facts.append("roughly when you started using it")
-    if any(each.definition.scope == "run" for each in schema.metrics.values()):
+    if any(each.definition.scope == "run" for each in schema.entries.values()):
         facts.append("how long it ran")
     if schema.labels:
         facts.append(f"these labels: {', '.join(schema.labels)}")

@@ -33,7 +33,6 @@ from deniable_server.text.reply_text import (
     title,
 )
 from deniable_server.text.tables import printable, text_table
-from deniable_shared.metric_types import TYPES
 
 _Row = TypeVar("_Row", MaybeEstimate, MaybeDifference)
 # A section, after the cells that name it.
@@ -53,7 +52,7 @@ def query_table(reply: QueryReply) -> str:
         ([*map(_short, group["key"].values()), f"{group['reports']:,}"], group) for group in groups
     ] or [([], reply)]
     lines = [heading(reply), _estimates_table(reply, keys, sections) or nothing_text(reply)]
-    if 0 < reply["reports"] < MIN_REPORTS and TYPES[reply["type"]].is_private:
+    if 0 < reply["reports"] < MIN_REPORTS and reply["type"] != "presence":
         lines.append(f"With fewer than {MIN_REPORTS} reports, this is almost all noise.")
     lines += _cut_note(len(reply["estimates"]))
     if base := reply.get("base"):
@@ -94,7 +93,7 @@ def comparison_table(reply: Comparison) -> str:
 
 def _estimates_table(reply: QueryReply, keys: Sequence[str], sections: _Keyed) -> str | None:
     kind = reply["type"]
-    if TYPES[kind].is_private:
+    if kind != "presence":
         header, cells = [*interval_header(reply), ""], _estimate_cells
     else:
         header, cells = [f"device-{reply['window']}s", "share"], _exact_cells

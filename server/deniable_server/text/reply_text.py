@@ -37,7 +37,7 @@ def heading(reply: QueryReply) -> str:
 def title(reply: Heading) -> str:
     unit = f" ({reply['unit']})" if reply["unit"] else ""
     name = printable(f"{reply['metric']}{unit}: {reply['type']}")
-    if not TYPES[reply["type"]].is_private:
+    if reply["type"] == "presence":
         return f"{name}, counted exactly"
     # An older aggregator sends neither `epsilons` nor `rate`.
     *lower, highest = reply.get("epsilons") or [reply["epsilon"]]
@@ -57,7 +57,7 @@ def nothing_text(reply: QueryReply) -> str:
 
 
 def name_header(reply: Heading) -> str:
-    return "value" if TYPES[reply["type"]].is_private else f"age in {reply['window']}s"
+    return "value" if reply["type"] != "presence" else f"age in {reply['window']}s"
 
 
 def interval_header(reply: Heading) -> list[str]:

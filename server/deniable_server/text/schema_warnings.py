@@ -47,7 +47,7 @@ def _budget_warnings(schema: Schema) -> Iterator[str]:
 
 def _metric_warnings(schema: Schema) -> Iterator[str]:
     delayed = []
-    for name, metric in schema.private_metrics.items():
+    for name, metric in schema.metrics.items():
         definition = metric.definition
         if definition.if_unrecorded is None and (unusable := definition.type.unusable_text()):
             yield f"{name}: {unusable}"

@@ -41,7 +41,7 @@ def statement(schema: Schema, *, relay: bool = False) -> list[Section]:
         _truthfulness(schema),
         Section(
             "What the estimates describe",
-            bullets=[_meaning(name, metric) for name, metric in schema.metrics.items()],
+            bullets=[_meaning(name, metric) for name, metric in schema.entries.items()],
         ),
         _in_the_clear(schema, relay),
         _cost(schema),
@@ -98,16 +98,16 @@ def _guarantee(schema: Schema) -> Section:
 
 def _metrics(schema: Schema) -> Section:
     rows = [["metric", "type", "mechanism", "exact epsilon", "delta", "bounds", "occurrence"]]
-    for name, metric in schema.metrics.items():
+    for name, metric in schema.entries.items():
         definition = metric.definition
-        is_private = definition.type.is_private
+        is_exact = definition.is_presence
         rows.append(
             [
                 name,
                 definition.type.name,
                 definition.mechanism.title,
-                epsilon_text(definition.exact_epsilon, 10) if is_private else "no noise",
-                f"{float(definition.cost.delta):g}" if is_private else "-",
+                "no noise" if is_exact else epsilon_text(definition.exact_epsilon, 10),
+                "-" if is_exact else f"{float(definition.cost.delta):g}",
                 bounds_text(definition),
                 "revealed" if definition.if_unrecorded is None else "hidden",
             ]
@@ -122,9 +122,9 @@ def _metrics(schema: Schema) -> Section:
 
 def _truthfulness(schema: Schema) -> Section:
     bullets = []
-    for name, metric in schema.metrics.items():
+    for name, metric in schema.entries.items():
         definition = metric.definition
-        guess = f" With it, {guess_text(definition.cost)}." if definition.type.is_private else ""
+        guess = "" if definition.is_presence else f" With it, {guess_text(definition.cost)}."
         bullets.append(f"{name}: a report {definition.mechanism.truth_text()}.{guess}")
     note = (
         "Reports of a value that does not change add up. They need not be linked to a device: a "
@@ -155,12 +155,12 @@ def _in_the_clear(schema: Schema, relay: bool) -> Section:
     for name, label in schema.labels.items():
         values = f"text matching {label.pattern}" if label.pattern else ", ".join(label.values)
         bullets.append(f"The label {name}: {values}.")
-    definitions = [metric.definition for metric in schema.metrics.values()]
+    definitions = [metric.definition for metric in schema.entries.values()]
     bullets += [
         f"{each.name}, with no noise and outside the budget, in each {each.window} in which the "
         f"app runs: {bounds_text(each)}."
         for each in definitions
-        if not each.type.is_private
+        if each.is_presence
     ]
     if by_run := [each.name for each in definitions if each.scope == "run"]:
         bullets.append(
@@ -177,7 +177,7 @@ def _not_covered(schema: Schema) -> Section:
         "deleted. It trusts the device's clock and the schema that ships in the app. Fake devices "
         "can skew the estimates, and the intervals do not allow for that."
     )
-    if any(metric.definition.scope == "run" for metric in schema.metrics.values()):
+    if any(metric.definition.scope == "run" for metric in schema.entries.values()):
         text += (
             ' In a browser, a report with scope = "run" leaves as the page closes. If the browser '
             "crashes in that instant, before it has stored that the report left, a later visit "

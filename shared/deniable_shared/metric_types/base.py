@@ -29,7 +29,6 @@ class MetricType(ABC):
 
     name: ClassVar[str]
     first_format: ClassVar[int] = 1  # of the schemas that may have it
-    is_private: ClassVar[bool] = True  # else it takes no epsilon, and nothing is recorded
     schema_keys: ClassVar[tuple[str, ...]] = ()  # beside those that every metric takes
     mechanisms: ClassVar[Mapping[str, Calibration]]  # by the name that a schema gives
     collects: ClassVar[tuple[str, ...]] = PICKS

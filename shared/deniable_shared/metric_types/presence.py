@@ -17,7 +17,6 @@ class Presence(Choice):
 
     name = "presence"
     first_format = 2
-    is_private = False
     schema_keys = ("max_age", "window")
     mechanisms: ClassVar[Mapping[str, Calibration]] = {
         "auto": lambda kind, *_: Exact(len(kind.names))

@@ -21,7 +21,10 @@ __all__ = ["Metric", "Schema"]
 
 
 class Schema:
-    """A validated schema. Get one from `Schema.load` or `Schema.parse`."""
+    """A validated schema. Get one from `Schema.load` or `Schema.parse`.
+
+    `entries` has every [metrics.NAME] table. Each is in `presence`, or else in `metrics`.
+    """
 
     def __init__(
         self,
@@ -29,17 +32,18 @@ class Schema:
         window: str,
         budget: Budget,
         labels: Mapping[str, Label],
-        metrics: Mapping[str, Metric],
+        entries: Mapping[str, Metric],
         format: int = 1,
     ) -> None:
         self.app, self.window, self.budget = app, window, budget
-        self.labels, self.metrics, self.format = labels, metrics, format
-        self.private_metrics = {
-            name: metric for name, metric in metrics.items() if metric.definition.type.is_private
+        self.labels, self.entries, self.format = labels, entries, format
+        self.presence = {
+            name: each for name, each in entries.items() if each.definition.is_presence
         }
+        self.metrics = {name: each for name, each in entries.items() if name not in self.presence}
 
     def __repr__(self) -> str:
-        return f"<Schema {self.app}: {', '.join(self.metrics)}>"
+        return f"<Schema {self.app}: {', '.join(self.entries)}>"
 
     @staticmethod
     def load(source: "str | PathLike[str] | Traversable") -> "Schema":
@@ -52,10 +56,10 @@ class Schema:
         return Schema(*parse(text, name))
 
     def definition(self, metric: str) -> Definition:
-        if metric not in self.metrics:
-            hint = suggest(str(metric), self.metrics)
+        if metric not in self.entries:
+            hint = suggest(str(metric), self.entries)
             raise UnknownMetric(f"app '{self.app}' has no metric '{metric}'; {hint}")
-        return self.metrics[metric].definition
+        return self.entries[metric].definition
 
     def randomize(self, metric: str, value: Any) -> list[int]:
         """The cells of one report. This charges no budget: each call spends epsilon anew."""
@@ -66,7 +70,7 @@ class Schema:
         """The dearest reports that a device can send, by default in the longest period."""
         if windows is None:
             windows = most_windows(self.window, self.budget.period)
-        if not (self.budget.draws and self.private_metrics):
+        if not (self.budget.draws and self.metrics):
             return report_costs(self.metrics, windows)
         dearest = max(report_costs(self.metrics, 1), key=lambda cost: (cost.epsilon, cost.delta))
         return Counter({dearest: min(windows, self.budget.draws)})
@@ -89,7 +93,7 @@ class Schema:
             "window": self.window,
             "budget": budget,
             "labels": {name: label.to_json() for name, label in self.labels.items()},
-            "metrics": [metric.to_json(self.format) for metric in self.metrics.values()],
+            "metrics": [metric.to_json(self.format) for metric in self.entries.values()],
         }
 
     @classmethod

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from deniable_shared.accounting import Budget, Cost
 from deniable_shared.definition import Definition, Draw
 from deniable_shared.errors import CalibrationError, UnusableValue
-from deniable_shared.metric_types import TYPES, MetricType
+from deniable_shared.metric_types import TYPES, MetricType, Presence
 from deniable_shared.toml_table import TomlTable
 from deniable_shared.windows import WINDOWS
 
@@ -46,7 +46,7 @@ class Metric(NamedTuple):
             "description": self.description,
             "expires": self.expires and self.expires.isoformat(),
         }
-        if format > 1 and self.definition.type.is_private:
+        if format > 1 and not self.definition.is_presence:
             stored["weight"] = self.weight
         if self.own_names:
             stored["names"] = list(self.own_names)
@@ -65,11 +65,15 @@ class Metric(NamedTuple):
 
 def read_metrics(tables: Mapping[str, TomlTable], window: str, budget: Budget) -> dict[str, Metric]:
     kinds = {name: _read_type(table) for name, table in tables.items()}
-    weights = {name: _read_weight(tables[name], budget) for name in kinds if kinds[name].is_private}
+    weights = {
+        name: _read_weight(tables[name], budget)
+        for name in kinds
+        if not isinstance(kinds[name], Presence)
+    }
     metrics = {}
     for name, table in tables.items():
         kind, weight = kinds[name], weights.get(name, 1)
-        if not kind.is_private:
+        if isinstance(kind, Presence):
             definition = _read_public(name, table, kind, window)
         else:
             share = Fraction(weight, sum(weights.values()))
@@ -186,6 +190,6 @@ def report_costs(metrics: Mapping[str, Metric], windows: int) -> Counter[Cost]:
     """The reports of a device that sends every metric in this many windows."""
     reports: Counter[Cost] = Counter()
     for metric in metrics.values():
-        if metric.definition.type.is_private:
+        if not metric.definition.is_presence:
             reports[metric.definition.cost] += windows
     return reports

@@ -81,7 +81,7 @@ def card_remarks(metric: FilteredMetric, reply: QueryReply) -> list[str]:
     rate = rate_text(metric, [reply])
     rate = f"from {rate}" if rate else f"one per device and {reply['window']}"
     remarks = [f"{counted(reply['reports'], 'report')}, {rate}"]
-    if metric.definition.type.is_private:
+    if not metric.definition.is_presence:
         remarks.append(f"epsilon {listed(map(cost_text, definitions_used(metric, [reply])[::-1]))}")
     if older := _older_reports(reply):
         remarks.append(f"{counted(older, 'report')} of an older definition left out")

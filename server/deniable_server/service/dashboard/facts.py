@@ -44,7 +44,7 @@ def facts(metric: FilteredMetric, sides: Sequence[Side]) -> dict[str, str]:
         first, last = reported_period(rows, definition.window)
         found["Period (UTC)"] = range_text(first, last)
         found["State"] = _state(definition.window, sides, last)
-    if definition.type.is_private:
+    if not definition.is_presence:
         used = definitions_used(metric, sides)
         found["Epsilon per report"] = listed(map(cost_text, used))
         found["Mechanism"] = listed(each.mechanism.title for each in used)

@@ -20,7 +20,7 @@ class FirstReport(NamedTuple):
 
 def first_report(schema: Schema, definitions: Sequence[Definition]) -> FirstReport:
     """Under draws a device almost never reports, so the lines rehearse."""
-    definition = min(definitions, key=lambda each: (not each.type.is_private, _is_delayed(each)))
+    definition = min(definitions, key=lambda each: (each.is_presence, _is_delayed(each)))
     url = request.url_root.removesuffix("/")
     if request.headers.get("X-Forwarded-Proto") == "https":
         url = url.replace("http://", "https://", 1)
@@ -46,7 +46,7 @@ def first_report(schema: Schema, definitions: Sequence[Definition]) -> FirstRepo
     python = (
         "import deniable\n\n"
         f'with deniable.Client("metrics.toml", {json.dumps(target)}{options}) as client:\n'
-        f"    {line if definition.type.is_private else 'client.flush()  # it needs no record'}"
+        f"    {line if not definition.is_presence else 'client.flush()  # it needs no record'}"
     )
     return FirstReport(
         python, f"deniable simulate metrics.toml --devices {_devices(schema)} --url {url}", remarks
@@ -58,6 +58,6 @@ def _devices(schema: Schema) -> int:
 
 
 def _is_delayed(definition: Definition) -> bool:
-    if definition.scope == "run" or not definition.type.is_private:
+    if definition.scope == "run" or definition.is_presence:
         return False
     return definition.collect != "first" or definition.if_unrecorded is not None

@@ -85,7 +85,7 @@ def _page(schemas: AppSchemas, name: str, view: str, sent: PageUrl) -> ResponseR
     pages = PAGES[definition.type.name]
     picker = side_picker(schemas, counts, name, url) if view == "compare" else None
     replaced, own = picker.replaced if picker else (), pages.selects(definition.type, url)
-    replaced += () if definition.type.is_private else ("confidence",)
+    replaced += ("confidence",) if definition.is_presence else ()
     is_new = counts.is_empty and not slip and not has_reports(schemas, definitions)
     html = render_template(
         "metric.html",
@@ -115,7 +115,7 @@ def _content(metric: FilteredMetric, view: str) -> dict[str, Any]:
     elif metric.url.get("a") or metric.url.get("b"):
         sides = sides_of(metric)
         body, caveats = pages.comparison(metric, sides), list(period_notices(metric, sides))
-        looks = looks_text(sides) if body.panels and definition.type.is_private else ""
+        looks = looks_text(sides) if body.panels and not definition.is_presence else ""
     else:
         answer = metric.ask()
         body = PageBody([], answer.reply, [answer.reply], answer.kind)
@@ -130,5 +130,5 @@ def _content(metric: FilteredMetric, view: str) -> dict[str, Any]:
         "caveats": caveats,
         "looks": looks,
         "meaning": estimate_text(definition),
-        "interval": definition.type.is_private and confidence_text(metric.query),
+        "interval": not definition.is_presence and confidence_text(metric.query),
     }

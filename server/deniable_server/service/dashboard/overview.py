@@ -43,7 +43,7 @@ def overview_page(schemas: AppSchemas, sent: PageUrl) -> ResponseReturnValue:
     definitions = [each for name in schemas.metrics for each in schemas.definitions(name)]
     counts = ReportCounts(schemas, definitions, query)
     is_new = counts.is_empty and not slip and not has_reports(schemas, definitions)
-    current = [metric.definition for metric in newest.metrics.values()]
+    current = [metric.definition for metric in newest.entries.values()]
     html = render_template(
         "overview.html",
         url=url,
@@ -64,7 +64,7 @@ def overview_page(schemas: AppSchemas, sent: PageUrl) -> ResponseReturnValue:
 def _frames(schemas: AppSchemas, url: PageUrl) -> Iterator[CardFrame]:
     for name, metric in schemas.metrics.items():
         kind = metric.definition.type.name
-        pages, is_retired = PAGES[kind], name not in schemas.schemas[-1].metrics
+        pages, is_retired = PAGES[kind], name not in schemas.schemas[-1].entries
         place = "retired" if is_retired else "opening" if pages.opens_overview else "usual"
         page, source = (_link(schemas, name, each, url) for each in (".summary", ".card"))
         yield CardFrame(name, name, metric.description, kind, page, source, pages.is_slow, place)
@@ -72,7 +72,7 @@ def _frames(schemas: AppSchemas, url: PageUrl) -> Iterator[CardFrame]:
 
 def _opening_extras(schemas: AppSchemas, url: PageUrl) -> Iterator[CardFrame]:
     """From the opening metric with the shortest window, which shows a change soonest."""
-    current = (metric.definition for metric in schemas.schemas[-1].metrics.values())
+    current = (metric.definition for metric in schemas.schemas[-1].entries.values())
     opening = [each for each in current if PAGES[each.type.name].opens_overview]
     for each in sorted(opening, key=lambda each: WINDOWS.index(each.window))[:1]:
         for by, title in PAGES[each.type.name].extra_cards(schemas).items():

@@ -81,7 +81,7 @@ def _in_use(
     latest = {id: sum(each[start] for start in starts) for id, each in windows.items()}
 
     def fit(schema: Schema) -> tuple[int, int]:
-        definitions = [metric.definition for metric in schema.metrics.values()]
+        definitions = [metric.definition for metric in schema.entries.values()]
         stopped = [each for each in definitions if not latest[each.id] and schemas.since(each)]
         return sum(latest[each.id] for each in definitions), -len(stopped) if starts else 0
 
@@ -89,7 +89,7 @@ def _in_use(
 
 
 def _ids(schema: Schema) -> list[bytes]:
-    return [metric.definition.id for metric in schema.metrics.values()]
+    return [metric.definition.id for metric in schema.entries.values()]
 
 
 def _registered_text(registration: Registration) -> str:

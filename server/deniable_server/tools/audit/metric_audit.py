@@ -11,6 +11,7 @@ from deniable_server.estimators import estimator_for
 from deniable_server.tools.audit.distinguisher import best_attack
 from deniable_server.tools.audit.fit import fit_fault, shape_fault
 from deniable_shared import wire
+from deniable_shared.metric_types import Presence
 from deniable_shared.schema import Schema
 
 # For a whole schema. Each metric gets an equal part, half for its fit and half for its epsilon.
@@ -35,9 +36,9 @@ def audit_metric(schema: Schema, metric: str, samples: int | None = None) -> Aud
     samples = samples or default_samples(schema, metric)
     definition = schema.definition(metric)
     kind, mechanism = definition.type, definition.mechanism
-    if not kind.is_private:
+    if isinstance(kind, Presence):
         return _audit_exact(schema, metric)
-    error_rate = FALSE_ALARM_RATE / len(schema.private_metrics) / 2
+    error_rate = FALSE_ALARM_RATE / len(schema.metrics) / 2
     values = kind.probes()
     drawn = []
     for value in values:

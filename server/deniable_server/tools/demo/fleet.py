@@ -36,7 +36,7 @@ class DemoFleet:
 
     def __init__(self, schema: Schema, last: float) -> None:
         self._schema, self._last = schema, last
-        self.recorded = [metric.definition for metric in schema.private_metrics.values()]
+        self.recorded = [metric.definition for metric in schema.metrics.values()]
         self._schedule = Schedule(schema, DAYS, last)
         self.days = self._schedule.windows("day")
         self._random = np.random.default_rng(_SEED)
@@ -52,8 +52,8 @@ class DemoFleet:
                 definition = self._schema.definition(name)
                 value = definition.type.clean(values[name][at])
                 yield Reports(window, labels[at], definition, value, 1)
-        for metric in self._schema.metrics.values():
-            if not metric.definition.type.is_private:
+        for metric in self._schema.entries.values():
+            if metric.definition.is_presence:
                 yield from self._presence(metric.definition)
 
     def devices(self, window: int, count: int) -> list[Device]:
@@ -102,7 +102,7 @@ class DemoFleet:
         old_theme = pick({"light": 0.7, "sepia": 0.2, "custom": 0.1})
         goes_on = random.random((3, size)) < [[0.6], [0.6], [0.35]]
         goes_on[0] |= (arm == "new") & (random.random(size) < 0.4)
-        steps = np.array(self._schema.metrics["onboarding"].names)
+        steps = np.array(self._schema.entries["onboarding"].names)
         values = {
             "theme": np.where(is_dark, "dark", old_theme).tolist(),
             "crashed": (random.random(size) < np.where(upgraded, 0.04, 0.14)).tolist(),

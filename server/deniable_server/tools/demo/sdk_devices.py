@@ -27,7 +27,7 @@ def rehearse(schema: Schema, url: str, device: Device, state_dir: Path, moment: 
             clock=lambda: moment,
         ) as client,
     ):
-        for name, value in zip(schema.private_metrics, device.values, strict=True):
+        for name, value in zip(schema.metrics, device.values, strict=True):
             client.record(name, value)
         if not client.flush(_FLUSH_SECONDS):
             raise DeniableError(f"a device could not send its reports to {url}")

@@ -25,7 +25,7 @@ def upload(schema_path: Path, url: str, state_folder: Path) -> dict[str, Result]
     schema = Schema.load(schema_path)
     yesterday_noon = start_of("day", time.time()) - WINDOW_SECONDS["day"] / 2
     fleet, server = DemoFleet(schema, yesterday_noon), Server(schema, str(schema_path), Remote(url))
-    truths = {name: Truth(metric) for name, metric in schema.metrics.items()}
+    truths = {name: Truth(metric) for name, metric in schema.entries.items()}
 
     def counted() -> Iterator[Reports]:
         for reports in fleet.reports():

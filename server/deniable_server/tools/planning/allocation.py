@@ -34,7 +34,7 @@ class Allocation(NamedTuple):
 
 def live_private(schema: Schema) -> list[Definition]:
     today = datetime.now(UTC).date()
-    metrics = schema.private_metrics.values()
+    metrics = schema.metrics.values()
     return [each.definition for each in metrics if (each.expires or today) >= today]
 
 
@@ -71,7 +71,7 @@ def _allocation(
 
     def weighted(finest: int) -> Allocation:
         """Errors are equal when weights follow variances. `finest` is the largest weight."""
-        weights = dict.fromkeys(schema.private_metrics, 1)  # an expired metric is still drawn
+        weights = dict.fromkeys(schema.metrics, 1)  # an expired metric is still drawn
         for name, variance in variances.items():
             weights[name] = max(round(finest * variance / largest), 1)
         total = sum(weights.values())

@@ -44,7 +44,7 @@ class Sample(NamedTuple):
     def of(cls, schema: Schema, definition: Definition, goal: Goal) -> "Sample":
         """In the longest period, where the rate is lowest."""
         rate = 1.0
-        if definition.type.is_private:
+        if not definition.is_presence:
             share = definition.draw.share if definition.draw else 1
             windows = most_windows(schema.window, schema.budget.period)
             rate = float(share * schema.paid_windows() / windows)

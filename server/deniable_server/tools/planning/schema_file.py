@@ -31,7 +31,7 @@ class SchemaFile:
         return {name: str(tables[name].get("mechanism", "auto")) for name in tables}
 
     def allocated(self, yearly: Fraction, allocation: Allocation) -> str:
-        document, metrics = self._document(), self.schema.private_metrics
+        document, metrics = self._document(), self.schema.metrics
         document["format"] = max(self.schema.format, 2)
         budget = document["budget"]
         _set(budget, "epsilon", float(yearly))

@@ -56,11 +56,11 @@ def plan_text(schema: Schema, goal: Goal) -> str:
     verb = "running" if schema.budget.draws or schema.budget.when_short else "reporting"
     span = f", read over {counted(goal.days, 'day')}" if goal.days else ""
     parts = [f"{schema.app}: {goal.devices:,} devices {verb} in each {schema.window}{span}"]
-    for name, metric in schema.metrics.items():
+    for name, metric in schema.entries.items():
         definition = metric.definition
         if name in plans:
             parts.append(_metric_text(plans[name], goal))
-        elif definition.type.is_private:
+        elif not definition.is_presence:
             lapses = ", and its draws lapse; remove it" if definition.draw else ""
             parts.append(f"{name}: {definition.type.name}, expired{lapses}")
         else:
@@ -129,7 +129,7 @@ def _warnings(schema: Schema, goal: Goal) -> Iterator[str]:
             "then on, errors are\nlarger than these, and estimates describe only newer devices."
         )
     deltas = {
-        f"metrics.{name}": each.definition.cost.delta for name, each in schema.metrics.items()
+        f"metrics.{name}": each.definition.cost.delta for name, each in schema.entries.items()
     }
     for owner, delta in {"budget": schema.budget.delta, **deltas}.items():
         if delta * goal.devices >= 1:

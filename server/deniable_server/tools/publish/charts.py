@@ -10,7 +10,7 @@ from deniable_server.query.estimate_types import Estimate, known
 from deniable_server.text.reply_text import MOST_ROWS, formatter
 from deniable_server.text.tables import printable
 from deniable_server.tools.publish.figures import Figure
-from deniable_shared.metric_types import TYPES
+from deniable_shared.metric_types import TYPES, Presence
 
 _MOST_LINES = 5
 _MOST_MONTH_TICKS = 3
@@ -57,7 +57,7 @@ def bars(figure: Figure, most: int = MOST_ROWS) -> list[Bar]:
     shown = []
     for row in rows:
         value, detail = write(row["estimate"]), f"{write(row['low'])} to {write(row['high'])}"
-        if not kind.is_private:
+        if isinstance(kind, Presence):
             value, detail = f"{row['count']:,.0f}", value
         start, end = sorted((place(0), place(row["estimate"])))
         spread = place(row["low"]), place(row["high"])
@@ -83,7 +83,7 @@ def trend(figures: Mapping[str, Figure]) -> Trend | None:
     kind = next(iter(figures.values()))["type"]
     low, high = min(span[0] for span in spans), max(span[2] for span in spans)
     if not TYPES[kind].estimates_means:
-        low, high = 0, min(high, 1) if TYPES[kind].is_private else high
+        low, high = 0, min(high, 1) if kind != "presence" else high
     ticks = _round_numbers(low, high)
     height, write = _scale(ticks[0], ticks[-1]), _tick_writer(kind, ticks[1] - ticks[0])
     numbers = {month: int(month[:4]) * 12 + int(month[5:]) for month in figures}
@@ -128,7 +128,7 @@ def _name_text(name: str) -> str:
 def _followed(figure: Figure) -> Iterator[tuple[str, tuple[float, float, float]]]:
     """Each value's low end, estimate and high end, the largest value first."""
     section = figure["section"]
-    if not TYPES[figure["type"]].is_private:
+    if figure["type"] == "presence":
         yield f"device-{figure['window']}s", (section["reports"],) * 3
         return
     rows = known(section["estimates"])
@@ -156,6 +156,6 @@ def _round_numbers(low: float, high: float) -> list[float]:
 
 
 def _tick_writer(metric_type: str, step: float) -> Callable[[float], str]:
-    if not TYPES[metric_type].is_private:
+    if metric_type == "presence":
         return lambda count: f"{count:,.10g}"
     return formatter(metric_type, step * 10)

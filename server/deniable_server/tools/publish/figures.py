@@ -16,6 +16,7 @@ from deniable_server.query.merging import MergeRules, differences, rarely_report
 from deniable_server.query.replies import DefinitionRow, QueryReply, Section
 from deniable_server.tools.remote import Remote, app_path
 from deniable_shared.definition import Definition
+from deniable_shared.metric_types import Presence
 from deniable_shared.schema import Schema
 from deniable_shared.windows import end_of, iso_time, start_of
 
@@ -52,7 +53,7 @@ class MonthReader:
     def __init__(self, remote: Remote, schemas: Sequence[Schema], policy: Policy) -> None:
         self._remote, self._policy = remote, policy
         self._app, self._rules = schemas[-1].app, MergeRules(schemas)
-        exact = {name for each in schemas for name in each.metrics.keys() - each.private_metrics}
+        exact = {name for each in schemas for name in each.presence}
         # A month's new devices are the same ones by day as by month, so one metric tells another's.
         self._told_elsewhere = _FIRST_AGE if len(exact) > 1 else None
 
@@ -98,7 +99,7 @@ class MonthReader:
         hides_strings = not (kind.names or self._policy.lists_strings)
         if not kind.names:
             _withhold_strings(section, self._policy)
-        if not kind.is_private:
+        if isinstance(kind, Presence):
             pooled = _pool_small_counts(section, self._policy.min_reports, self._told_elsewhere)
             if pooled is None:
                 return None

@@ -60,9 +60,9 @@ def site_files(
 
 def _page(schemas: Sequence[Schema], rules: MergeRules, name: str, months: Months) -> MetricPage:
     descriptions = {
-        schema.definition(name).id: schema.metrics[name].description
+        schema.definition(name).id: schema.entries[name].description
         for schema in schemas
-        if name in schema.metrics
+        if name in schema.entries
     }
     families = rules.families(name)
     series: list[Series] = []
@@ -97,7 +97,7 @@ def _in_use(schemas: Sequence[Schema], metrics: Mapping[str, Months]) -> Iterato
         for each in figure["definitions"]
     }
     for schema in reversed(schemas):
-        ids = {metric.definition.id.hex() for metric in schema.metrics.values()}
+        ids = {metric.definition.id.hex() for metric in schema.entries.values()}
         if schema is schemas[-1] or ids & uncovered:
             yield schema
         uncovered -= ids

@@ -27,7 +27,7 @@ class BulkBatch:
         number = min(number, (MAX_BATCH_CELLS - self.size) // length)
         if number:
             cells = self.cells.get(definition) or self.cells.setdefault(definition, array("I"))
-            if definition.type.is_private:
+            if not definition.is_presence:
                 for _ in range(number):
                     cells.fromlist(definition.randomize(value))
             else:

@@ -24,7 +24,7 @@ def header_names(metrics: Iterable[Metric], mapped: Mapping[str, str]) -> list[s
 
 def check_mapped(schema: Schema, mapped: Mapping[str, str]) -> None:
     """A misspelt name would otherwise leave its column unread."""
-    ways = (way for metric in schema.metrics.values() for way in _ways(metric))
+    ways = (way for metric in schema.entries.values() for way in _ways(metric))
     known = dict.fromkeys([*schema.labels, *(name for way in ways for name in way)])
     stems = {fold_name(each) for each in known}
     for name in mapped:

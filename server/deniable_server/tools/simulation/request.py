@@ -63,7 +63,7 @@ def simulate(
 def _live_metrics(schema: Schema) -> list[Metric]:
     """Those that a device would still report."""
     today = datetime.now(UTC).date()
-    live = [each for each in schema.metrics.values() if (each.expires or today) >= today]
+    live = [each for each in schema.entries.values() if (each.expires or today) >= today]
     if not live:
         raise DeniableError("every metric has expired, so no device reports; move `expires` on")
     return live
@@ -72,7 +72,7 @@ def _live_metrics(schema: Schema) -> list[Metric]:
 def _left_out(schema: Schema, live: Sequence[Metric], fleet: Fleet) -> list[str]:
     reasons = {
         "Expired, so not simulated": [
-            name for name, metric in schema.metrics.items() if metric not in live
+            name for name, metric in schema.entries.items() if metric not in live
         ],
         "No column, so not simulated": [
             each.definition.name for each in live if each.definition not in fleet.definitions

@@ -63,8 +63,8 @@ class Schedule:
     def reports(
         self, definitions: Sequence[Definition], devices: Iterable[Device]
     ) -> Iterator[Reports]:
-        private = {each.name: at for at, each in enumerate(definitions) if each.type.is_private}
-        exact = [at for at, each in enumerate(definitions) if not each.type.is_private]
+        private = {each.name: at for at, each in enumerate(definitions) if not each.is_presence}
+        exact = [at for at, each in enumerate(definitions) if each.is_presence]
         # Exact reports that are alike need no randomizer, so they are gathered before they repeat.
         gathered: Counter[tuple[Labels, Definition, Any]] = Counter()
         windows = self.windows(self._schema.window)
@@ -105,7 +105,7 @@ class Schedule:
 
     def unevenness(self, definition: Definition) -> float:
         """The variance of the number of reports that a device sends, over its squared mean."""
-        if not (self._is_rationed and definition.type.is_private):
+        if definition.is_presence or not self._is_rationed:
             return 0.0
         share = float(definition.draw.share) if definition.draw else 1.0
         mean = variance = 0.0

@@ -12,7 +12,6 @@ from deniable_server.text import reply_text
 from deniable_server.text.reply_text import MOST_ROWS
 from deniable_server.text.tables import printable, text_table
 from deniable_server.tools.simulation.results import Result
-from deniable_shared.metric_types import TYPES
 
 _RUNS_HEADER = ("mean estimate", "error", "predicted", "coverage", "predicted")
 _EXACT_HEADER = ("estimate", "count")
@@ -55,7 +54,7 @@ def _estimates(result: Result) -> Iterator[str]:
     shown = estimates
     if len(estimates) > MOST_ROWS:
         shown = sorted(estimates, key=lambda each: -abs(truth.mean(each["name"]) or 0))[:MOST_ROWS]
-    is_exact = not TYPES[reply["type"]].is_private
+    is_exact = reply["type"] == "presence"
     header = _RUNS_HEADER if result.runs else reply_text.interval_header(reply)
     rows = []
     for each in shown:

@@ -96,7 +96,7 @@ class Quantiles:
 
 class FleetTruth:
     def __init__(self, schema: Schema, definitions: Sequence[Definition]) -> None:
-        self.metrics = {each.name: Truth(schema.metrics[each.name]) for each in definitions}
+        self.metrics = {each.name: Truth(schema.entries[each.name]) for each in definitions}
         self.rows = self.devices = 0
 
     def add(self, device: Device) -> None:
