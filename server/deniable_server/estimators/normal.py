@@ -1,7 +1,7 @@
 """From a confidence to a z-score and back, for one look at the data or for any number."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from math import erfc, log, pi, sqrt
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -36,24 +36,41 @@ def solve(holds: Callable[[Floats], Any], most: float) -> Floats:
 
 
 class Confidence(NamedTuple):
+    """`renewals` is how many times a moving range can be replaced whole while it is watched.
+
+    A range of one window `starts_afresh` each time; a longer one slides.
+    """
+
     level: float
     any_looks: bool = False
+    renewals: float = 0.0
+    starts_afresh: bool = False
 
     @property
     def z(self) -> float:
         """How many standard errors an interval reaches to each side."""
-        return _boundary(1 - self.level) if self.any_looks else z_above((1 - self.level) / 2)
+        if self.any_looks:
+            return _boundary(1 - self.level, self._watch)
+        return z_above((1 - self.level) / 2)
 
     def p_values(self, z: Floats) -> Floats:
         """Two-sided, for z-scores that are not negative."""
-        return _crossing_chance(z) if self.any_looks else 2 * tail_above(z)
+        return _crossing_chance(z, self._watch) if self.any_looks else 2 * tail_above(z)
 
     def findings(self, p_values: Floats, tests: int) -> Any:
         """Bonferroni's rule."""
         return p_values * tests < 1 - self.level
 
+    @property
+    def _watch(self) -> float:
+        """How long noise is watched, in units in which it forgets as it does under e-fold growth.
 
-def _crossing_chance(z: Floats) -> Floats:
+        The difference of two adjacent sliding ranges forgets three such units in one's length.
+        """
+        return log(_GROWTH) + self.renewals * (log(_GROWTH) if self.starts_afresh else 3)
+
+
+def _crossing_chance(z: Floats, watch: float) -> Floats:
     """That noise alone ever has this z-score, if it is watched without a break.
 
     This is the approximation for a maximally selected statistic (Miller and Siegmund 1982). It
@@ -61,9 +78,9 @@ def _crossing_chance(z: Floats) -> Floats:
     """
     z = np.maximum(z, 1)
     density = np.exp(-(z**2) / 2) / sqrt(2 * pi)
-    return np.minimum(density * ((z - 1 / z) * log(_GROWTH) + 4 / z) + (z < 1.5), 1)
+    return np.minimum(density * ((z - 1 / z) * watch + 4 / z) + (z < 1.5), 1)
 
 
-@cache
-def _boundary(error_rate: float) -> float:
-    return float(solve(lambda z: _crossing_chance(z) > error_rate, LARGEST_Z)[0])
+@lru_cache(maxsize=64)
+def _boundary(error_rate: float, watch: float) -> float:
+    return float(solve(lambda z: _crossing_chance(z, watch) > error_rate, LARGEST_Z)[0])

@@ -19,21 +19,31 @@ class Overlap(NamedTuple):
     pull: float = 0.0  # how far one of those can move an estimate
 
     @classmethod
-    def of(cls, devices: Floats, size_variance: float = 0.0) -> "Overlap":
-        """From each window's devices. Draws make those noisy, by `size_variance` on average."""
-        windows, total = len(devices), float(devices.sum())
-        descending = np.sort(devices)[::-1]
-        stays = np.arange(1.0, windows + 1)
+    def of(
+        cls, devices: Floats, size_variance: float = 0.0, emphasis: Floats | None = None
+    ) -> "Overlap":
+        """From each window's devices, and the weight that it is given if they are not all alike.
+
+        Draws make the devices noisy, by `size_variance` on average.
+        """
+        windows, order = len(devices), np.argsort(-devices)
+        descending = devices[order]
+        weights = np.ones(windows) if emphasis is None else emphasis[order]
+        total = float(weights @ descending)
+        # A device that is in the k largest windows has the weight of them all.
+        stays, held = np.arange(1.0, windows + 1), np.cumsum(weights)
         leaving = descending - np.append(descending[1:], 0)
-        pairs = stays * (stays - 1)
+        pairs = held**2 - np.cumsum(weights**2)
         seen = float(leaving @ pairs)
         # The smaller of two noisy sizes runs low by up to their deviation over root pi.
-        unseen = windows * (windows - 1) * sqrt(size_variance / pi)
-        shared = min(seen + unseen, (windows - 1) * total)
+        unseen = float(pairs[-1]) * sqrt(size_variance / pi)
+        shared = min(seen + unseen, (windows - 1) * float(weights**2 @ descending))
         if not shared:
             return cls()
-        stay = float(leaving @ (pairs * stays)) / seen if seen else windows
-        return cls(shared / total**2, shared / (stay * (stay - 1)), stay / total)
+        stay, weight = (
+            float(leaving @ (pairs * each) / seen if seen else each[-1]) for each in (stays, held)
+        )
+        return cls(shared / total**2, shared / (weight**2 * (1 - 1 / stay)), weight / total)
 
 
 def pairs_as_the_smaller(devices: Floats) -> Floats:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -34,18 +35,23 @@ class Channel(NamedTuple):
 
 
 class _Part:
-    """One definition's counts in some windows, with each report weighted by 1 / rate."""
+    """One definition's counts in some windows, with each report weighted by emphasis / rate."""
 
-    def __init__(self, definition: Definition, tally: Tally, weight: float) -> None:
+    def __init__(
+        self, definition: Definition, tally: Tally, stands_for: float, emphasis: float
+    ) -> None:
+        weight = stands_for * emphasis
         self.definition = definition
         self.cells: Any = tally.cells
         self.counts: Floats = np.multiply(tally.counts, weight, dtype=np.float64)
-        self.devices = {tally.window: tally.reports * weight}
+        self.all_devices = tally.reports * stands_for
+        self.devices = {tally.window: self.all_devices}
+        self.size_variance = self.all_devices * (stands_for - 1)
         self.weights, self.squared_weights = tally.reports * weight, tally.reports * weight**2
 
     @property
     def size(self) -> float:
-        return self.weights / len(self.devices)
+        return self.all_devices / len(self.devices)
 
     def absorb(self, other: "_Part") -> None:
         if not isinstance(self.cells, slice):
@@ -53,6 +59,8 @@ class _Part:
             every[self.cells] = self.counts
             self.cells, self.counts = slice(None), every
         self.counts[other.cells] += other.counts
+        self.all_devices += other.all_devices
+        self.size_variance += other.size_variance
         self.weights += other.weights
         self.squared_weights += other.squared_weights
         for window, devices in other.devices.items():
@@ -64,12 +72,15 @@ class Pool:
 
     Devices that come back may differ from a launch day's crowd, and only they make windows depend
     on each other. To tell them apart, counts are kept by the size of their window.
+
+    `emphasis` gives each window's reports a weight, so that two pools can have one mix of windows.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, emphasis: Mapping[int, float] | None = None) -> None:
+        self._emphasis, self._repeats = emphasis or {}, 1
         self._parts: dict[Definition, list[_Part]] = {}
         self._open: _Part | None = None
-        self._weight = 1.0
+        self._stands_for = 1.0
         self.window_reports: Counter[int] = Counter()
         self.device_windows = 0.0
 
@@ -80,15 +91,22 @@ class Pool:
     def add(self, definition: Definition, tally: Tally) -> None:
         if not tally.reports:
             return
-        part = self._open
+        part, emphasis = self._open, self._emphasis.get(tally.window, 1.0)
         if part and part.definition is definition and tally.window in part.devices:
-            part.absorb(_Part(definition, tally, self._weight))
+            part.absorb(_Part(definition, tally, self._stands_for, emphasis))
         else:
             self._close()
-            self._weight = float(1 / definition.rate(tally.window))
-            self._open = _Part(definition, tally, self._weight)
+            self._stands_for = float(1 / definition.rate(tally.window)) if definition.draw else 1.0
+            self._open = _Part(definition, tally, self._stands_for, emphasis)
         self.window_reports[tally.window] += tally.reports
-        self.device_windows += tally.reports * self._weight
+        self.device_windows += tally.reports * self._stands_for
+
+    def repeated(self, times: int) -> Self:
+        """As it would be if the same devices went on reporting alike for `times` as long."""
+        self._close()
+        longer = copy(self)
+        longer._repeats = times
+        return longer
 
     def _close(self) -> None:
         if not self._open:
@@ -118,40 +136,43 @@ class Pool:
                 squared_weights += factor**2 * part.squared_weights
             if weights:
                 weight = squared_weights / weights
-                yield Channel(definition, counts / weight, weights / weight, weight)
+                scale = weight / self._repeats
+                yield Channel(definition, counts / scale, weights / scale, weight)
 
     def sample(self, measure: Callable[[Channel], Moments]) -> Sample:
         """Measure each channel and merge them. The pool must have reports."""
         moments = _merged(self.channels(), measure)
-        if len(self.window_reports) == 1:
+        if len(self.window_reports) * self._repeats == 1:
             return Sample(moments)
         parts = [part for parts in self._parts.values() for part in parts]
         devices = dict.fromkeys(self.window_reports, 0.0)
         for part in parts:
             for window, count in part.devices.items():
                 devices[window] += count
-        overlap = _overlap(parts, devices)
-        if len(parts) == 1:
+        overlap = self._overlap(parts, devices)
+        if len(parts) == 1 or len(devices) == 1:
             return Sample(moments, overlap)
         # What two windows share is part of the smaller, so that is where to measure it.
         sizes = np.array(list(devices.values()))
         pairs = dict(zip(devices, pairs_as_the_smaller(sizes).tolist(), strict=True))
         returning = self.channels(
-            lambda part: sum(pairs[at] * count for at, count in part.devices.items()) / part.weights
+            lambda part: sum(pairs[at] * n for at, n in part.devices.items()) / part.all_devices
         )
         return Sample(moments, overlap, _merged(returning, measure))
+
+    def _overlap(self, parts: Sequence[_Part], devices: Mapping[int, float]) -> Overlap:
+        sizes = np.array(list(devices.values()))
+        emphasis = np.array([self._emphasis.get(window, 1.0) for window in devices])
+        size_variance = sum(part.size_variance for part in parts)
+        if size_variance and not self._emphasis:
+            # Under draws, a window with no report may still have had devices.
+            span = parts[0].definition.window
+            windows = index_of(span, max(devices)) - index_of(span, min(devices)) + 1
+            sizes, emphasis = np.pad(sizes, (0, windows - len(sizes))), np.ones(windows)
+        size_variance /= len(sizes)
+        sizes, emphasis = np.tile(sizes, self._repeats), np.tile(emphasis, self._repeats)
+        return Overlap.of(sizes, size_variance, emphasis)
 
 
 def _merged(channels: Iterable[Channel], measure: Callable[[Channel], Moments]) -> Moments:
     return merge((measure(channel), channel.weight) for channel in channels)
-
-
-def _overlap(parts: Sequence[_Part], devices: Mapping[int, float]) -> Overlap:
-    sizes = np.array(list(devices.values()))
-    size_variance = sum(part.squared_weights - part.weights for part in parts)
-    if not size_variance:
-        return Overlap.of(sizes)
-    # Under draws, a window with no report may still have had devices.
-    span = parts[0].definition.window
-    windows = index_of(span, max(devices)) - index_of(span, min(devices)) + 1
-    return Overlap.of(np.pad(sizes, (0, windows - len(sizes))), size_variance / windows)

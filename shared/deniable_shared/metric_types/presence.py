@@ -1,6 +1,6 @@
 """That a device ran in a window, and how many windows ago it first did. It has no noise."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Final, Literal, NoReturn, Self
 
 from deniable_shared.errors import UnusableValue
@@ -46,6 +46,12 @@ class Presence(Choice):
             if cleaned is None or cleaned == EARLIER
             else min(max(cleaned, 0), self.max_age)
         )
+
+    def merged_with(self, older: Sequence[Self]) -> Self:
+        return min([self, *older], key=lambda each: each.max_age)
+
+    def places_of(self, part: Self) -> list[int]:
+        return [self.encode(age) for age in (*range(part.max_age + 1), None)]
 
     def probes(self) -> list[int | None]:
         return [0, None, self.max_age]
