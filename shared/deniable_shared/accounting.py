@@ -1,25 +1,22 @@
-"""What a set of reports costs, and whether a budget pays for it.
+"""What a schema's reports cost in all. The device's own accounting is in the core.
 
 Throughout, `reports` counts the reports at each cost.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
-from math import exp, inf, log, log1p, sqrt, tanh
+from math import inf, log, sqrt, tanh
 from typing import NamedTuple
 
+from deniable_shared.core import accounting, manifest
+from deniable_shared.core.accounting import MARGIN, conversion, epsilon_at
+from deniable_shared.core.accounting import basic as basic
+from deniable_shared.core.manifest import Cost as Cost
+
 _ORDERS = tuple(1 + 2 ** (step / 8) for step in range(-48, 161))
-# Every float below is pushed to the safe side by far more than its rounding error.
-_MARGIN = 1e-9
-
-
-class Cost(NamedTuple):
-    """What one report is charged."""
-
-    epsilon: Fraction
-    delta: Fraction = Fraction(0)
-    rho: Fraction | None = None  # zero-concentrated cost, for Gaussian noise alone
 
 
 class Budget(NamedTuple):
@@ -31,56 +28,24 @@ class Budget(NamedTuple):
     when_short: str | None = None
     draws: int | None = None
 
-
-def basic(reports: Mapping[Cost, int]) -> Cost:
-    """Epsilons add, and so do deltas."""
-    return Cost(
-        sum((cost.epsilon * count for cost, count in reports.items()), Fraction(0)),
-        sum((cost.delta * count for cost, count in reports.items()), Fraction(0)),
-    )
+    def on_device(self) -> manifest.Budget:
+        has_filter = self.accounting == "renyi" and self.delta
+        order = filter_order(self.epsilon, self.delta) if has_filter else None
+        return manifest.Budget(
+            self.epsilon, self.delta, self.lifetime_epsilon, self.period, self.draws, order
+        )
 
 
 def affords(budget: Budget, reports: Mapping[Cost, int]) -> bool:
-    """Whether one period's budget pays for these reports, even if each was chosen adaptively.
-
-    "renyi" admits reports while they are all pure and their epsilons add up to the budget at most,
-    or while their Renyi divergences add up to B at most. The order a and the bound B depend on
-    the budget alone, as a Renyi filter requires (Feldman and Zrnic, arXiv:2008.11193).
-
-    Proof that the two tests can share one delta. Let L be the privacy loss of all that was sent;
-    the delta needed is E[max(0, 1 - e**(epsilon - L))]. A history that ends within the first test
-    has L <= epsilon, and adds nothing. Any other ends with its divergences' sum R <= B. Now
-    e**((a - 1)(L - R)) is a supermartingale from 1, and max(0, 1 - e**-x) <= c e**((a - 1) x) for
-    c = (1 - 1/a)**(a - 1) / a. So these add at most c e**((a - 1)(B - epsilon)), which is delta.
-    """
-    if budget.accounting == "basic" and basic(reports).delta > budget.delta:
-        return False
-    return spent(budget, reports) <= budget.epsilon
+    return accounting.affords(budget.on_device(), reports)
 
 
 def spent(budget: Budget, reports: Mapping[Cost, int]) -> Fraction | float:
-    """How much of one period's epsilon these reports use, by the budget's own accounting."""
-    total = basic(reports)
-    if budget.accounting == "basic":
-        return total.epsilon
-    by_sum = inf if total.delta else total.epsilon
-    if not budget.delta or _delta_without_curve(reports):
-        return by_sum
-    order = filter_order(budget.epsilon, budget.delta)
-    return min(by_sum, _epsilon_at(order, reports, float(budget.delta)))
+    return accounting.spent(budget.on_device(), reports)
 
 
 def lifetime_share(budget: Budget, reports: Mapping[Cost, int]) -> Fraction:
-    """What one period's affordable reports count towards `lifetime_epsilon`. Periods add.
-
-    A Renyi filter vouches only for its whole budget, never for a running total. So a period
-    counts the sum of its epsilons while that sum is a guarantee, and the whole budget after.
-    Either way its history is within e**share under two inputs, but for a mass of delta.
-    """
-    total = basic(reports)
-    if budget.accounting == "basic":
-        return total.epsilon
-    return budget.epsilon if total.delta else min(total.epsilon, budget.epsilon)
+    return accounting.lifetime_share(budget.on_device(), reports)
 
 
 def affordable_windows(budget: Budget, one_window: Mapping[Cost, int], windows: int) -> int:
@@ -108,7 +73,7 @@ def advanced_epsilon(reports: Mapping[Cost, int], delta: Fraction | float) -> fl
     epsilons = [(float(cost.epsilon), count) for cost, count in reports.items()]
     mean_loss = sum(count * epsilon * tanh(epsilon / 2) for epsilon, count in epsilons)
     squares = sum(count * epsilon**2 for epsilon, count in epsilons)
-    return (mean_loss + sqrt(2 * squares * max(0.0, -log(spare)))) * (1 + _MARGIN)
+    return (mean_loss + sqrt(2 * squares * max(0.0, -log(spare)))) * (1 + MARGIN)
 
 
 def renyi_epsilon(reports: Mapping[Cost, int], delta: Fraction | float) -> float:
@@ -121,13 +86,13 @@ def renyi_epsilon(reports: Mapping[Cost, int], delta: Fraction | float) -> float
     spare = _exactly(delta) - _delta_without_curve(reports)
     if spare <= 0:
         return inf
-    return min(_epsilon_at(order, reports, float(spare)) for order in _ORDERS)
+    return min(epsilon_at(order, reports, float(spare)) for order in _ORDERS)
 
 
 @lru_cache(maxsize=64)
 def filter_order(epsilon: Fraction, delta: Fraction) -> float:
     """The order at which this budget pays for the most small reports."""
-    return max(_ORDERS, key=lambda order: (epsilon - _conversion(order, float(delta))) / order)
+    return max(_ORDERS, key=lambda order: (epsilon - conversion(order, float(delta))) / order)
 
 
 def _exactly(delta: Fraction | float) -> Fraction:
@@ -137,22 +102,3 @@ def _exactly(delta: Fraction | float) -> Fraction:
 
 def _delta_without_curve(reports: Mapping[Cost, int]) -> Fraction:
     return basic({cost: count for cost, count in reports.items() if cost.rho is None}).delta
-
-
-def _epsilon_at(order: float, reports: Mapping[Cost, int], delta: float) -> float:
-    total = sum(count * _divergence(order, cost) for cost, count in reports.items())
-    return max(0.0, total * (1 + _MARGIN) + _conversion(order, delta) + _MARGIN)
-
-
-def _conversion(order: float, delta: float) -> float:
-    """What turning a Renyi divergence into an epsilon at this delta adds to it."""
-    return log1p(-1 / order) - log(delta * order) / (order - 1)
-
-
-def _divergence(order: float, cost: Cost) -> float:
-    if cost.rho is not None:
-        return order * float(cost.rho)
-    # Binary randomized response is the worst of all channels with its epsilon.
-    epsilon = float(cost.epsilon)
-    rebate = log1p(exp(-epsilon)) - log1p(exp((1 - 2 * order) * epsilon))
-    return epsilon - rebate / (order - 1) + 1e-13  # the subtraction loses digits at small epsilon

@@ -4,13 +4,15 @@ A window is charged to the period in which it starts, so a week that straddles t
 months that straddle two years, are paid for by two budgets.
 """
 
-from datetime import UTC, datetime
+from __future__ import annotations
+
+from datetime import datetime
 from fractions import Fraction
 from functools import cache
 
 from deniable_shared import accounting
 from deniable_shared.schema import Schema
-from deniable_shared.windows import end_of, start_of, starts_between
+from deniable_shared.windows import UTC, end_of, start_of, starts_between
 
 # Weekdays and leap years repeat after this many years.
 _CYCLE_YEARS = 28

@@ -1,5 +1,7 @@
 """Chances, in words."""
 
+from __future__ import annotations
+
 from fractions import Fraction
 
 _DENOMINATORS = (2, 3, 4, 5, 10, 20, 50, 100, 1000)

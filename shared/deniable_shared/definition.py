@@ -1,5 +1,7 @@
 """A definition: what a metric means, plus the channel that carries it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -80,7 +82,7 @@ class Definition:
             **_without_none(optional),
         }
 
-    def merged_type(self, older: Sequence["Definition"]) -> MetricType | None:
+    def merged_type(self, older: Sequence[Definition]) -> MetricType | None:
         """The type that reports of all these can be read as, if their meanings are near enough."""
         if any(each._meaning_with({}) != self._meaning_with({}) for each in older):
             return None
@@ -118,7 +120,7 @@ class Definition:
         return {"id": self.id.hex(), **self.meaning, **self.channel, **cost}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Definition":
+    def from_json(cls, stored: dict[str, Any]) -> Definition:
         """Rebuild from stored parameters, with no calibration."""
         if stored["type"] not in TYPES or stored["mechanism"] not in CHANNELS:
             raise SchemaError(f"metric '{stored['name']}' needs a newer Deniable; upgrade this one")

@@ -4,6 +4,8 @@ Every draw reads the operating system afresh. With no seed and no buffer, there 
 fork, a snapshot or `random.seed` to repeat.
 """
 
+from __future__ import annotations
+
 from math import perm
 from os import urandom
 
@@ -19,7 +21,7 @@ def below(bound: int) -> int:
     span = 1 << (length << 3)
     limit = span - span % bound
     while True:
-        draw = int.from_bytes(urandom(length))
+        draw = int.from_bytes(urandom(length), "big")
         if draw < limit:
             return draw % bound
 

@@ -1,5 +1,7 @@
 """Errors whose messages are written for users. None of them ever holds a recorded value."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 

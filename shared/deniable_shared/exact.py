@@ -1,11 +1,12 @@
 """Arithmetic that gives the same integers on every platform and errs on the private side."""
 
+from __future__ import annotations
+
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 from math import inf, nextafter
 
-# Odds are integers over this. At epsilon 20 they stay below 2**53, so JSON carries them whole.
-EVEN_ODDS = 1 << 24
+from deniable_shared.core.mechanisms import EVEN_ODDS as EVEN_ODDS
 
 
 def context() -> Context:

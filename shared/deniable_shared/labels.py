@@ -1,17 +1,27 @@
 """Labels: public facts about a device, sent as they are."""
 
+from __future__ import annotations
+
 import re
 from typing import Any, NamedTuple
 
-from deniable_shared import patterns
+from deniable_shared import label_values
+from deniable_shared.label_values import MAX_VALUE_LENGTH as MAX_VALUE_LENGTH
+from deniable_shared.label_values import OTHER as OTHER
 from deniable_shared.toml_table import TomlTable
 
 ABSENT = "(none)"
-OTHER = "(other)"
 MAX_LABELS = 8
-MAX_VALUE_LENGTH = patterns.LONGEST_TEXT
 MAX_LABEL_VALUES = 1000
 DEFAULT_MAX_LABEL_VALUES = 50
+
+
+_ESCAPE = r"\\[dDwWsS -/:-@\[-`{-~]"
+_PORTABLE_PIECE = re.compile(
+    rf"{_ESCAPE}|\[(?:\^|(?!\^))(?:{_ESCAPE}|(?!--|&&|~~|\|\|)[^\\\[\]])+\]|\(\?:|\((?!\?)"
+    r"|(?:[*+?]|\{\d+(?:,\d*)?\})(?:\?|(?!\?))(?!\+)|[^\\\[\]{}(*+?]",
+    re.ASCII,
+)
 
 
 class Label(NamedTuple):
@@ -25,11 +35,7 @@ class Label(NamedTuple):
     def allows(self, value: str) -> bool:
         if self.pattern is None:
             return value in self.values
-        return (
-            0 < len(value) <= MAX_VALUE_LENGTH
-            and value.isprintable()
-            and patterns.matches(self.pattern, value)
-        )
+        return label_values.allows(self.to_json(), value)
 
     def resolve(self, value: str) -> str:
         """What a device sends for this value."""
@@ -41,9 +47,16 @@ class Label(NamedTuple):
         return {"pattern": self.pattern, "max_values": self.max_values}
 
     @classmethod
-    def from_json(cls, name: str, stored: dict[str, Any]) -> "Label":
-        values = tuple(stored.get("values", ()))
-        return cls(name, values, stored.get("pattern"), stored.get("max_values"))
+    def from_json(cls, name: str, rule: dict[str, Any]) -> Label:
+        return cls(name, tuple(rule.get("values", ())), rule.get("pattern"), rule.get("max_values"))
+
+
+def unportable_part(pattern: str) -> str | None:
+    """The pattern from its first piece that SDKs could read differently, if it has one."""
+    at = 0
+    while piece := _PORTABLE_PIECE.match(pattern, at):
+        at = piece.end()
+    return pattern[at:] or None
 
 
 def unportable_text(part: str) -> str:
@@ -77,7 +90,7 @@ def _read_label(name: str, table: TomlTable) -> Label:
         re.compile(pattern, re.ASCII)
     except (re.error, ValueError, OverflowError, RecursionError) as error:
         rule.refuse("pattern", f"is not a regular expression ({error}); correct it")
-    if rule.format > 1 and (part := patterns.unportable_part(pattern)):
+    if rule.format > 1 and (part := unportable_part(pattern)):
         rule.refuse("pattern", f"{unportable_text(part)}; spell it out with classes and counts")
     if "max_values" not in rule:
         return Label(name, (), pattern, DEFAULT_MAX_LABEL_VALUES)

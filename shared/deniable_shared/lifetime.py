@@ -1,5 +1,7 @@
 """When a device that runs every day reaches `lifetime_epsilon`, and falls silent."""
 
+from __future__ import annotations
+
 from bisect import bisect_right
 from collections import Counter
 from fractions import Fraction

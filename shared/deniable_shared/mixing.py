@@ -6,9 +6,8 @@ every cell before the aggregator may open it.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
-from time import gmtime
 from typing import Any, NamedTuple
 
 import msgpack
@@ -35,33 +34,15 @@ class Pool(NamedTuple):
     by: tuple[str, ...]
 
     @classmethod
-    def of(cls, app: str, key: bytes, entry: Mapping[str, Any]) -> Pool:
-        """From a manifest's entry for a metric or for presence."""
-        definition, by = bytes.fromhex(entry["id"]), tuple(entry["by"])
-        return cls(app, key, definition, entry["window"], entry["cells"], entry["dummies"], by)
+    def of(cls, app: str, key: bytes, definition: str, pool: Sequence[Any]) -> Pool:
+        """From a definition id, and the `pool` of the manifest's entry."""
+        window, cells, dummies, by = pool
+        return cls(app, key, bytes.fromhex(definition), window, cells, dummies, tuple(by))
 
     @property
     def id(self) -> bytes:
         """Device and mixer each compute it, so an operator cannot ask for fewer dummies."""
         return sha256(msgpack.packb(self)).digest()
-
-
-def months_of(start: int, end: int) -> range:
-    """The calendar months that a window touches, counted from January 1970."""
-    first, last = ((at.tm_year - 1970) * 12 + at.tm_mon - 1 for at in map(gmtime, (start, end - 1)))
-    return range(first, last + 1)
-
-
-def can_pay(charged: Mapping[int, int], months: range, charge: int, limit: int) -> bool:
-    """Whether any twelve months stay within the limit, once each of `months` has this charge too.
-
-    Later months count as well as earlier ones, since a clock can be put back.
-    """
-    stretches = (range(first, first + 12) for first in range(months[0] - 11, months[-1] + 1))
-    return all(
-        sum(charged.get(month, 0) + charge * (month in months) for month in stretch) <= limit
-        for stretch in stretches
-    )
 
 
 def encode_answers(
@@ -83,18 +64,12 @@ def encode_answers(
     return msgpack.packb(batch)
 
 
-def sealed_batch(
-    app: str,
-    key: bytes,
-    batch_id: bytes,
-    window: int,
-    labels: Mapping[str, str],
-    reports: Iterable[tuple[Mapping[str, Any], int]],
-) -> bytes:
-    """A request's body, from each report's entry in the manifest and its cell."""
+def sealed_batch(app: str, key: bytes, batch: Mapping[str, Any]) -> bytes:
+    """A request's body, from a batch of the outbox."""
     from deniable_shared.seals import seal  # only a run that answers loads the cryptography
 
-    cells = {Pool.of(app, key, entry): cell for entry, cell in reports}
+    window, labels = batch["start"], batch["labels"]
+    cells = {Pool.of(app, key, each[1], each[3]): each[2][0] for each in batch["reports"]}
     carried = {name: labels[name] for pool in cells for name in pool.by if name in labels}
     answers = [(pool.id, seal(key, pool.id, window, cell)) for pool, cell in cells.items()]
-    return encode_answers(app, batch_id, window, carried, answers)
+    return encode_answers(app, bytes.fromhex(batch["id"]), window, carried, answers)

@@ -1,5 +1,7 @@
 """Numbers in sentences."""
 
+from __future__ import annotations
+
 
 def counted(count: float, noun: str) -> str:
     return f"{round(count, 2):,.15g} {noun}{'' if count == 1 else 's'}"
@@ -7,4 +9,4 @@ def counted(count: float, noun: str) -> str:
 
 def significant(number: float, digits: int) -> str:
     """Rounded to so many digits, and written out with no exponent where it can be."""
-    return f"{float(f'{number:.{digits}g}'):z,.15g}"
+    return f"{float(f'{number:.{digits}g}') + 0.0:,.15g}"

@@ -1,145 +1,128 @@
-"""Label patterns: matching in bounded time, and the subset that every SDK reads alike.
+"""Whether a label's value matches its pattern, in bounded time.
 
 A backtracking engine can take exponential time on a pattern such as (\\d+\\.?)+, and anyone can
-send a label. So `re` gets only patterns whose work is plainly small. For the others, all the
-positions that a match could have reached are followed at once, as the bits of one integer.
+send a label. So `re` is asked only about single characters, and all the positions that a match
+could have reached are followed at once, as the bits of one integer.
 """
 
+from __future__ import annotations
+
 import re
-from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, partial
-from math import inf
-from re import _compiler, _parser  # type: ignore[attr-defined]
-from typing import Any
+from collections.abc import Callable
+from functools import cache, lru_cache, reduce
+from operator import or_
 
-_Leaves = dict[tuple[int, int], re.Pattern[str]]
+# From the positions at which a part of the pattern may start, those at which it may end.
+_Step = Callable[[int], int]
 
-LONGEST_TEXT = 64
-_LITTLE_WORK, _MOST_WORK = 20_000, 2_000_000
-# What these match depends on the path taken, and not only on the position.
-_PATH_DEPENDENT = {"GROUPREF", "GROUPREF_EXISTS", "ATOMIC_GROUP", "POSSESSIVE_REPEAT"}
-
-_ESCAPE = r"\\[dDwWsS -/:-@\[-`{-~]"
-_PORTABLE_PIECE = (
-    rf"{_ESCAPE}|\[\^?+(?:{_ESCAPE}|(?!--|&&|~~|\|\|)[^\\\[\]])+\]|\(\?:|\((?!\?)"
-    r"|(?:[*+?]|\{\d+(?:,\d*)?\})\??+(?!\+)|[^\\\[\]{}(*+?]"
+_PIECE = re.compile(
+    r"\(\?(?:P<\w+>|<?[=!]|[>(]|P=|#[^)]*\)|[a-zL-]*[:)])|\[\^?\]?(?:\\.|[^\]])*\]"
+    r"|\\(?:x..|u.{4}|U.{8}|N\{.*?\}|0[0-7]{0,2}|[0-7]{3}|.)|(?:[*+?]|\{(?=[\d,])\d*,?\d*\})[?+]?|.",
+    re.DOTALL,
 )
-
-
-def unportable_part(pattern: str) -> str | None:
-    """The pattern from its first piece that is outside format 2's subset, if it has one."""
-    portable = re.match(f"(?:{_PORTABLE_PIECE})*+", pattern, re.ASCII)
-    return pattern[portable.end() if portable else 0 :] or None
-
-
-def is_too_slow(pattern: str) -> bool:
-    """Whether it can be neither followed by position nor trusted to `re`. It matches nothing."""
-    return _matcher(pattern) is None
+_COUNT = re.compile(r"[*+?]|\{(\d*)(,?)(\d*)\}")
+# What these match depends on the path taken, or on how `re` reads spaces. Only format 1 has them.
+_NEEDS_RE = re.compile(r"\\[1-9]|\(\?(?:[>(]|P=|[a-z]*x[a-z-]*[:)])|(?:[*+?]|\{.*\})\+")
+_MOST_WAYS = 10**6
 
 
 @lru_cache(maxsize=4096)
 def matches(pattern: str, text: str) -> bool:
-    """Whether the whole of a text of at most LONGEST_TEXT characters matches."""
-    matcher = _matcher(pattern)
-    return bool(matcher and matcher(text))
+    """Whether the whole of a short text matches."""
+    pieces = pieces_of(pattern)
+    if not any(map(_NEEDS_RE.fullmatch, pieces)):
+        return bool(_Reader(pieces, text).alternatives("")(1) >> len(text))
+    return not is_too_slow(pattern) and bool(re.fullmatch(pattern, text, re.ASCII))
 
 
-@cache
-def _matcher(pattern: str) -> Callable[[str], object] | None:
-    tree = _parser.parse(pattern, re.ASCII)
-    needs_paths = any(op.name in _PATH_DEPENDENT for op, _ in _nodes(tree))
-    if _effort(tree)[1] <= (_MOST_WORK if needs_paths else _LITTLE_WORK):
-        return re.compile(pattern, re.ASCII).fullmatch
-    return None if needs_paths else partial(_matches_by_position, tree, {})
+def pieces_of(pattern: str) -> list[str]:
+    """Its characters, classes, counts and brackets."""
+    return [piece for piece in _PIECE.findall(pattern) if not piece.startswith("(?#")]
 
 
-def _children(argument: Any) -> list[Any]:
-    if isinstance(argument, _parser.SubPattern):
-        return [argument]
-    parts = argument if isinstance(argument, tuple | list) else ()
-    return [child for part in parts for child in _children(part)]
+def is_too_slow(pattern: str) -> bool:
+    """Whether it can be neither followed by position nor trusted to `re`. It matches nothing."""
+    pieces = pieces_of(pattern)
+    if not any(map(_NEEDS_RE.fullmatch, pieces)):
+        return False
+    groups, ways, last = [], 1, 1  # bounds on the ways through this group, and its last part
+    for piece in pieces:
+        if piece[0] == "(" and piece[-1] != ")":
+            groups.append((piece, ways))
+            ways = 1
+        elif piece == ")" and groups:
+            opening, before = groups.pop()
+            if ways > _MOST_WAYS:
+                return True
+            last = 1 if opening == "(?>" else ways
+            ways = before * last
+        elif _COUNT.match(piece):
+            ways *= 2 if piece[0] == "?" else 65 * min(last, 2) ** 64
+        else:
+            ways, last = ways * (2 if piece == "|" else 1), 1
+    return ways > _MOST_WAYS
 
 
-def _nodes(tree: Any) -> Iterator[tuple[Any, Any]]:
-    for op, argument in tree:
-        yield op, argument
-        for child in _children(argument):
-            yield from _nodes(child)
+class _Reader:
+    """Turns the pieces of a pattern into steps over one text."""
 
+    def __init__(self, pieces: list[str], text: str) -> None:
+        self._rest, self._text = pieces[::-1], text
+        self._positions = range(len(text) + 1)
 
-def _effort(tree: Any) -> tuple[float, float]:
-    """Upper bounds on the ways that backtracking can get through this, and on its steps."""
-    ways, steps = 1.0, 0.0
-    for op, argument in tree:
-        parts = [_effort(child) for child in _children(argument)] or [(1.0, 1.0)]
-        own_ways, own_steps = sum(part[0] for part in parts), sum(part[1] for part in parts)
-        if op.name.endswith("_REPEAT"):
-            low, high, _ = argument
-            rounds = min(high, low + LONGEST_TEXT)
-            if own_ways == 1:
-                own_ways, own_steps = rounds - low + 1, own_steps * rounds
+    def alternatives(self, flags: str) -> _Step:
+        """Reads up to the end of the group or of the pattern. `flags` is a group such as (?i:."""
+        branches: list[list[_Step]] = [[]]
+        while self._rest and (piece := self._rest.pop()) != ")":
+            if piece == "|":
+                branches.append([])
+            elif piece[0] == "(" and piece[-1] == ")":
+                flags += piece[:-1] + ":"
             else:
-                own_ways = (own_ways + 1) ** rounds if rounds < 20 and own_ways < 1e9 else inf
-                own_steps *= own_ways
-        if op.name in ("ATOMIC_GROUP", "POSSESSIVE_REPEAT", "ASSERT", "ASSERT_NOT"):
-            own_ways = 1
-        ways, steps = ways * own_ways, steps + ways * own_steps
-    return ways, steps + ways
+                part = self._group(piece, flags) if piece[0] == "(" else self._single(piece, flags)
+                branches[-1].append(self._repeated(part))
+        return lambda starts: reduce(
+            or_, (reduce(lambda reached, step: step(reached), steps, starts) for steps in branches)
+        )
 
+    def _group(self, opening: str, flags: str) -> _Step:
+        inner = self.alternatives(flags + opening if opening[-1] == ":" else flags)
 
-def _matches_by_position(tree: Any, leaves: _Leaves, text: str) -> bool:
-    return bool(_Positions(text, leaves).after(tree, 1, tree.state.flags) >> len(text))
+        @cache  # a group is tried at most once at each position, so the time is polynomial
+        def ends(at: int) -> int:
+            if opening[-1] not in "=!":
+                return inner(1 << at)
+            holds = inner((2 << at) - 1) >> at & 1 if "<" in opening else inner(1 << at)
+            return 1 << at if bool(holds) == (opening[-1] == "=") else 0
 
+        return lambda starts: reduce(
+            or_, (ends(at) for at in self._positions if starts >> at & 1), 0
+        )
 
-class _Positions:
-    """Each node is tried at most once at each position, so the time is polynomial."""
+    def _single(self, piece: str, flags: str) -> _Step:
+        """One character, or an anchor."""
+        alone = re.compile(flags + piece + ")" * flags.count("("), re.ASCII)
+        found = list(alone.finditer(self._text))
+        fits, width = sum(1 << each.start() for each in found), len(found[0][0]) if found else 0
+        return lambda starts: (starts & fits) << width
 
-    def __init__(self, text: str, leaves: _Leaves) -> None:
-        self._text, self._leaves = text, leaves
-        self._ends: dict[tuple[int, int, int], int] = {}
-
-    def after(self, tree: Any, starts: int, flags: int) -> int:
-        for node in tree.data:
-            ends = 0
-            while starts:
-                at = starts.bit_length() - 1
-                starts ^= 1 << at
-                if (key := (id(node), flags, at)) not in self._ends:
-                    self._ends[key] = self._from(node, at, flags)
-                ends |= self._ends[key]
-            starts = ends
-        return starts
-
-    def _from(self, node: Any, at: int, flags: int) -> int:
-        (op, argument), start = node, 1 << at
-        if op.name == "SUBPATTERN":
-            _, added, removed, inner = argument
-            return self.after(inner, start, _compiler._combine_flags(flags, added, removed))
-        if op.name == "BRANCH":
-            ends = 0
-            for branch in argument[1]:
-                ends |= self.after(branch, start, flags)
-            return ends
-        if op.name.endswith("_REPEAT"):
-            return self._repeated(argument, start, flags)
-        if op.name.startswith("ASSERT"):
-            direction, inner = argument
-            begin = at - inner.getwidth()[0] if direction < 0 else at
-            holds = begin >= 0 and bool(self.after(inner, 1 << begin, flags))
-            return start if holds == (op.name == "ASSERT") else 0
-        if (key := (id(node), flags)) not in self._leaves:  # a character or anchor: ask `re`
-            alone = _parser.SubPattern(_parser.State(), [node])
-            self._leaves[key] = _compiler.compile(alone, flags)
-        found = self._leaves[key].match(self._text, at)
-        return 1 << found.end() if found else 0
-
-    def _repeated(self, repeat: Any, reached: int, flags: int) -> int:
-        low, high, body = repeat
+    def _repeated(self, body: _Step) -> _Step:
+        count = _COUNT.match(self._rest[-1]) if self._rest else None
+        if not count:
+            return body
+        self._rest.pop()
         # Past one round for each character, a round must match nothing, and so changes nothing.
-        for _ in range(min(low, len(self._text) + 1)):
-            reached = self.after(body, reached, flags)
-        fresh, rounds = reached, high - low
-        while fresh and rounds:
-            fresh = self.after(body, fresh, flags) & ~reached
-            reached, rounds = reached | fresh, rounds - 1
-        return reached
+        most = len(self._text) + 1
+        low = int(count[1] or count[0] == "+")
+        high = 1 if count[0] == "?" else low if count[2] == "" else int(count[3] or low + most)
+
+        def step(reached: int) -> int:
+            for _ in range(min(low, most)):
+                reached = body(reached)
+            fresh, rounds = reached, high - low
+            while fresh and rounds:
+                fresh = body(fresh) & ~reached
+                reached, rounds = reached | fresh, rounds - 1
+            return reached
+
+        return step

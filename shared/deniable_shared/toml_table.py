@@ -1,5 +1,7 @@
 """Typed access to one TOML table, with errors that name the file, the key and a remedy."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -46,7 +48,7 @@ class TomlTable:
     def refuse_value(self, key: str, expected: str) -> NoReturn:
         self.refuse(key, f"cannot be {self.content[key]!r:.60}; set it to {expected}")
 
-    def table(self, key: str, expected: str) -> "TomlTable":
+    def table(self, key: str, expected: str) -> TomlTable:
         return TomlTable(
             self.get(key, expected, dict), self._file, f"{self._path}{key}.", self.format
         )

@@ -1,8 +1,11 @@
 """Windows and budget periods, as Unix seconds in UTC."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from __future__ import annotations
 
+from collections.abc import Sequence
+from datetime import datetime, timezone
+
+UTC = timezone.utc
 WINDOW_SECONDS = {"hour": 3600, "day": 86_400, "week": 604_800}
 WINDOWS = (*WINDOW_SECONDS, "month")  # a month has no fixed length
 SHORTEST_PERIOD_DAYS = {"day": 1, "week": 7, "month": 28, "year": 365}
@@ -63,6 +66,12 @@ def fewest_windows(window: str, period: str) -> int:
     if window == "month":
         return _MONTHS[period]
     return SHORTEST_PERIOD_DAYS[period] * 86_400 // WINDOW_SECONDS[window]
+
+
+def shortest_stretch(window: str, period: str) -> int:
+    """Windows whose starts are fewer seconds apart than this lie within one period's length."""
+    seconds = SHORTEST_PERIOD_DAYS[period] * 86_400
+    return seconds - seconds % WINDOW_SECONDS.get(window, 1)
 
 
 def iso_time(moment: int) -> str:

@@ -1,6 +1,9 @@
 """The batch that `POST /v1/reports` carries."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Union
 
 import msgpack
 
@@ -11,7 +14,7 @@ BATCH_ID_BYTES = 16
 DEFINITION_ID_BYTES = 8
 
 # Metric name, definition id, and one report's cells or (in bulk) many as little-endian uint32.
-Report = tuple[str, bytes, Sequence[int] | bytes]
+Report = tuple[str, bytes, Union[Sequence[int], bytes]]
 
 
 def encode_batch(

@@ -15,7 +15,7 @@ from deniable_server.query.answers import run_query
 from deniable_server.query.parameters import Query
 from deniable_server.query.pool import Pool
 from deniable_server.tools.memory_source import MemorySource
-from deniable_shared.mechanisms.sketch import mix
+from deniable_shared.core.mechanisms.splitmix import mix
 from deniable_shared.metric_types import String
 from support import fleets
 from support.channels import Population

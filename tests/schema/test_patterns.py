@@ -51,11 +51,10 @@ def test_following_positions_agrees_with_re():
     source, matched = random.Random(3), 0
     for _ in range(300):
         pattern = source.choice(["", "(?i)"]) + random_pattern(source, 2)
-        tree, leaves = re._parser.parse(pattern, re.ASCII), {}
         for _ in range(10):
             text = "".join(source.choices("abA1 ", k=source.randint(1, 4)))
             expected = bool(re.fullmatch(pattern, text, re.ASCII))
-            assert patterns._matches_by_position(tree, leaves, text) == expected, (pattern, text)
+            assert patterns.matches(pattern, text) == expected, (pattern, text)
             matched += expected
     assert 300 < matched < 2700
 
@@ -84,6 +83,7 @@ def test_format_1_keeps_what_only_backtracking_can_match():
     "pattern",
     [
         *("(?i)v1", r"\d{,3}", r"\Av1", r"v1\Z", r"(a)\1", "(?P<n>a)", "(?=a)a", "(?<!a)b"),
+        *(r"\d+\.\d++", "a?+b", "[^]]"),
         *("a++", "a{2}+", "(?>a)", r"\bv", "[]a]", "[^]a]", "a{b", "a]", r"\x41", "(?#note)a"),
     ],
 )

@@ -1,7 +1,7 @@
 """Random lives of a device, and an accountant that shares no code with the ledger."""
 
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import datetime
 from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deniable import Schema, SchemaError
+from deniable_shared.windows import UTC
 from sdk.kit import DAY, FLAG, HOUR, MONDAY, NUMBER, PRESENCE, WEEK, schema_text
 
 GAUSSIAN = {**NUMBER, "mechanism": "gaussian", "delta": 1e-8}
@@ -24,7 +25,7 @@ def random_schema(random):
             "accounting": random.choice(["basic", "renyi"]),
             "delta": random.choice([1e-6, 1e-6, 1e-3]),
             **random.choice([{}, *({"lifetime_epsilon": cap} for cap in (4, 8, 12, 30))]),
-            **random.choice([{}, {"when_short": "sample"}, *({"draws": n} for n in (1, 4, 15))]),
+            **random.choice([{}, {}, *({"draws": n} for n in (1, 4, 15))]),
         }
         metrics = {
             name: {**random.choice([FLAG, GAUSSIAN]), "epsilon": random.choice([0.1, 0.5, 1, 2])}
@@ -45,7 +46,7 @@ def random_life(random, schemas, length):
     while len(wishes) < length:
         now += random.choice(_MOVES)
         index = random.choice(versions) if random.random() < 0.3 else index
-        for name, metric in schemas[index].entries.items():
+        for name, metric in schemas[index].metrics.items():
             wishes.append((index, name, span(metric.definition.window, now)[0]))
     return wishes
 
@@ -93,10 +94,20 @@ class Accountant:
             period = [each for each in period if each.budget.draws]
             assert len(period) <= budget.draws
             assert not any(old.cost.epsilon and old.budget.draws for old in beside)
+            self._check_stretches(new, definition.window)
         assert _fits([each.cost for each in period], budget)
         self._periods[start, end, bool(budget.draws)].append(new)
         if budget.lifetime_epsilon is not None:
             assert self.lifetime() <= budget.lifetime_epsilon
+
+    def _check_stretches(self, new, window):
+        """New Year renews nothing, and neither does the start of any other period."""
+        days = {"day": 1, "week": 7, "month": 28, "year": 364 if window == "week" else 365}
+        length = days[new.budget.period] * DAY
+        draws = [each for each in self._sent if each.cost.epsilon and each.budget.draws]
+        for first in (each.start for each in draws if 0 <= new.start - each.start < length):
+            costs = [each.cost for each in draws if first <= each.start < first + length]
+            assert len(costs) <= new.budget.draws and _fits(costs, new.budget)
 
     def lifetime(self):
         """The least epsilon that can be proved, when periods add."""

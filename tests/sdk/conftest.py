@@ -4,9 +4,10 @@ import os
 import pytest
 
 import deniable
-from deniable import ledger, limits
-from deniable.device import Device
-from deniable_shared.definition import Definition
+from deniable import ledger
+from deniable.host import limits
+from deniable.host.device import Device
+from deniable_shared.core.manifest import Metric
 from sdk.gateway import Gateway
 from sdk.kit import Clock, Collector, Scripts, schema_text
 
@@ -97,13 +98,13 @@ def scripts(server, state):
 @pytest.fixture
 def randomized(monkeypatch):
     """Each (metric, true value) that goes into a mechanism."""
-    seen, randomize = [], Definition.randomize
+    seen, randomize = [], Metric.randomize
 
-    def spy(definition, value):
-        seen.append((definition.name, value))
-        return randomize(definition, value)
+    def spy(metric, value):
+        seen.append((metric.name, metric.entry.get("if_unrecorded") if value is None else value))
+        return randomize(metric, value)
 
-    monkeypatch.setattr(Definition, "randomize", spy)
+    monkeypatch.setattr(Metric, "randomize", spy)
     return seen
 
 

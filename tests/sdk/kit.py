@@ -9,14 +9,17 @@ import textwrap
 import threading
 from collections import Counter
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import msgpack
 
-from deniable.account import Account
-from deniable.files import StateFiles
-from deniable.ledger import Ledger, write_account
+from deniable import Schema, inspection
+from deniable.host.files import StateFiles
+from deniable.ledger import Ledger, new_state
+from deniable_shared.core import budget, draws
+from deniable_shared.core.manifest import Manifest
+from deniable_shared.windows import UTC, end_of, start_of
 from support.schemas import metric_toml
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
@@ -177,7 +180,7 @@ def new(**options):
         # Python 3.12 and later warn of any fork beside a thread.
         command = [self.python, "-W", "ignore:This process:DeprecationWarning", "-c", program]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        env = {**os.environ, **self.variables}
+        env = os.environ | self.variables
         with subprocess.Popen(
             command, text=True, start_new_session=True, env=env, **pipes
         ) as process:
@@ -192,12 +195,51 @@ def new(**options):
 
 def give_secret(state, secret):
     """Make a ledger whose draws are known."""
-    account = Account({"secret": secret.hex(), "runs": {}, "spending": []})
-    with Ledger(StateFiles(state, "notes")).transaction(60) as db:
-        write_account(db, account)
+    with Ledger(StateFiles(state, "notes")).transaction(60) as stored:
+        stored["secret"] = secret.hex()
+
+
+def manifest_of(*arguments, **keys):
+    return Manifest(Schema.parse(schema_text(*arguments, **keys)).manifest())
+
+
+def drawn(manifest, secret, moment):
+    """The metric of each window that is drawn in the moment's period."""
+    windows = draws.drawn_windows(manifest, secret.hex(), start_of(manifest.window, moment))
+    return {window: draws.drawn_metrics(manifest, secret.hex(), window)[0] for window in windows}
+
+
+class Account:
+    """The core's budget alone, with no client around it."""
+
+    def __init__(self, secret=None):
+        self.state = new_state() | ({"secret": secret} if secret else {})
+
+    def charge(self, manifest, name, window):
+        """None if a report is paid for, or else why not."""
+        metric = manifest.metrics[name]
+        stop = end_of(metric.window, window)
+        if budget.was_asked(self.state, name, window, stop):
+            return "already asked"
+        if name not in draws.drawn_metrics(manifest, self.state["secret"], window):
+            return "not drawn"
+        refusal = budget.pay(manifest, self.state, metric, window)
+        if not refusal:
+            budget.note_asked(self.state, name, window, stop)
+        return refusal
+
+    def status(self, manifest, now):
+        return inspection.budget(manifest, self.state, now)
+
+    def lifetime(self):
+        return budget.share_of(self.state["spent"])
 
 
 def files_in(folder):
-    """Each file's identity and time, and the folder's own time, which a passing file changes."""
+    """The identity and time of the folder and its files, but for the one that counts runs."""
     stats = {path.name: path.stat() for path in [folder, *folder.rglob("*")]}
-    return {name: (each.st_ino, each.st_mtime_ns) for name, each in stats.items()}
+    return {
+        name: (each.st_ino, each.st_mtime_ns)
+        for name, each in stats.items()
+        if name != "notes.runs"
+    }

@@ -1,16 +1,13 @@
 """Nothing a device lives through lets it spend more than its budget."""
 
 from collections import Counter
-from fractions import Fraction
 
 import pytest
-from scipy.stats import chisquare
 
-from deniable import Schema, limits
-from deniable.account import Account
+from deniable import SchemaError
+from deniable_shared.core.budget import MAX_RECENT_PERIODS, MAX_SPANS
 from deniable_shared.windows import start_of
-from sdk.kit import DAY, FLAG, HIDDEN_SUM, HOUR, MONDAY, NOON, SUM, WEEK, schema_text
-from support.seeded import seeded_entropy
+from sdk.kit import DAY, FLAG, HIDDEN_SUM, HOUR, MONDAY, NOON, SUM, WEEK, Account, manifest_of
 
 
 def live(client, clock, days, *metrics):
@@ -36,10 +33,9 @@ def test_the_budget_shows_this_period_and_the_lifetime(start, clock):
     assert client.budget() == (1, 4, 8)
 
 
-@pytest.mark.slow
 def test_both_caps_hold_over_a_year(start, server, clock):
-    budget = {"epsilon": 5, "period": "week", "lifetime_epsilon": 201, "when_short": "sample"}
-    client = start(budget=budget, seen=FLAG, hidden=HIDDEN_SUM)
+    budget = {"epsilon": 4, "period": "week", "lifetime_epsilon": 201, "draws": 4}
+    client = start(format=2, budget=budget, seen=FLAG, hidden=HIDDEN_SUM)
     live(client, clock, 365, "seen", "hidden")
     reports = server.reports()
     weeks = Counter(start_of("week", window) for window, _ in reports)
@@ -69,7 +65,7 @@ def test_unspent_windows_report_after_a_jump_ahead_is_corrected(start, server, c
     client = start(m=FLAG)
     live(client, clock, 1, "m")
     clock.now += jump
-    live(client, clock, limits.MAX_RECENT_PERIODS + 5, "m")
+    live(client, clock, MAX_RECENT_PERIODS + 5, "m")
     clock.now = NOON
     live(client, clock, 3, "m")
     assert server.windows()[:3] == [MONDAY, MONDAY + DAY, MONDAY + 2 * DAY]
@@ -96,8 +92,7 @@ def test_editing_a_metric_mid_window_renews_nothing(start, server, edited):
 @pytest.mark.parametrize("period", ["day", "week", "month", "year"])
 def test_renaming_a_metric_or_editing_the_period_renews_nothing(start, period):
     start(budget={"epsilon": 2}, old={**FLAG, "epsilon": 2}).record("old", True)
-    budget = {"epsilon": 2, "period": period, "when_short": "sample"}
-    client = start(budget=budget, new={**FLAG, "epsilon": 0.001})
+    client = start(budget={"epsilon": 2, "period": period}, new={**FLAG, "epsilon": 0.001})
     client.record("new", True)
     assert client.budget() == (2, 0, 2)
 
@@ -127,7 +122,7 @@ def test_a_week_that_straddles_two_months_is_charged_to_the_first(start, clock):
 def test_renyi_accounting_reports_all_year_on_less_than_the_sum():
     budget = {"epsilon": 11, "period": "year", "accounting": "renyi", "delta": 1e-6}
     metric = {**FLAG, "epsilon": 0.1}
-    schema = Schema.parse(schema_text({**budget, "lifetime_epsilon": 11.2}, m=metric))
+    schema = manifest_of({**budget, "lifetime_epsilon": 11.2}, m=metric)
     account, new_year = Account(), start_of("year", MONDAY)
     paid = [account.charge(schema, "m", new_year + day * DAY) is None for day in range(370)]
     assert paid == [True] * 367 + [False] * 3
@@ -148,33 +143,17 @@ def test_gaussian_reports_are_charged_by_rho_across_restarts(start, server, cloc
     assert status.lifetime_spent == 4
 
 
-def test_sampled_windows_are_uniform_and_fixed_beforehand():
-    budget = {"epsilon": 2, "period": "week", "when_short": "sample"}
-    schema = Schema.parse(schema_text(budget, m=FLAG))
-    picks = Counter()
-
-    def paid(account, days):
-        return {day for day in days if not account.charge(schema, "m", MONDAY + day * DAY)}
-
-    with seeded_entropy(1):
-        for _ in range(210):
-            account = Account()
-            light_user = Account({**account.to_json()[0], "runs": {}})
-            days = paid(account, range(7))
-            assert paid(light_user, [6, 3]) == days & {6, 3}
-            picks[frozenset(days)] += 1
-    assert {len(days) for days in picks} == {2}
-    assert len(picks) == 21
-    assert chisquare(list(picks.values())).pvalue > 1e-4
+def test_when_short_is_refused_with_the_remedy(start):
+    with pytest.raises(SchemaError, match="when_short is retired; remove it and set draws"):
+        start(budget={"epsilon": 2, "period": "week", "when_short": "sample"}, m=FLAG)
 
 
 def test_old_spending_is_merged_but_never_forgotten():
-    schema = Schema.parse(schema_text({"epsilon": 24}, "hour", m=FLAG))
-    account = Account()
+    manifest, account = manifest_of({"epsilon": 24}, "hour", m=FLAG), Account()
     windows = range(MONDAY, MONDAY + 100 * WEEK, 53 * HOUR)
-    assert not any(account.charge(schema, "m", window) for window in windows)
-    stored, _ = account.to_json()
-    assert len(stored["runs"]["m"]) == limits.MAX_CHARGED_SPANS
-    assert sum(Fraction(entry[2]) for entry in stored["spending"]) == len(windows)
-    assert all(Account(stored).charge(schema, "m", window) for window in windows)
-    assert Account(stored).status(schema, MONDAY).spent >= 1
+    assert not any(account.charge(manifest, "m", window) for window in windows)
+    assert len(account.state["asked"]["m"]) == MAX_SPANS
+    assert len(account.state["spent"]) < len(windows) / 4
+    assert account.lifetime() == len(windows)
+    assert all(account.charge(manifest, "m", window) for window in windows)
+    assert account.status(manifest, MONDAY).spent >= 1

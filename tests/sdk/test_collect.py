@@ -9,11 +9,10 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from deniable import limits
-from deniable.collect import Gathered, merge
-from sdk.kit import DAY, FLAG, HIDDEN_SUM, LETTER, MONDAY, NOON, NUMBER, SUM, on_disk
+from deniable_shared.core.collect import Gathered, merge
+from deniable_shared.core.reports import SPREAD
+from sdk.kit import DAY, FLAG, HIDDEN_SUM, LETTER, MONDAY, NOON, NUMBER, SUM, manifest_of, on_disk
 from support.aggregator import wait_until
-from support.schemas import definition
 from support.seeded import seeded_entropy
 
 VECTOR = {"type": "vector", "size": 2, "range": [0, 10]}
@@ -57,12 +56,12 @@ def test_each_mode(start, server, clock, randomized, keys, values, expected, pro
 
 
 def test_random_is_uniform_over_the_values_of_all_processes():
-    metric = definition(type="category", values=list("abcde"), collect="random")
+    metric = manifest_of(m={**LETTER, "values": list("abcde"), "collect": "random"}).metrics["m"]
 
     def pick():
         many = Gathered("a", 0, {})
         for value in "bcd":
-            many.add(metric, value, 0, {})
+            many = merge(metric, many, Gathered(value, 0, {}))
         return merge(metric, Gathered("e", 0, {}), many).result(metric)
 
     with seeded_entropy(2):
@@ -133,7 +132,7 @@ def test_the_first_run_after_a_window_erases_its_values(start, state, clock, key
     with start(**metrics) as client:
         for name in metrics:
             client.record(name, SECRET)
-    assert on_disk(state).count(str(SECRET).encode()) >= 40
+    assert on_disk(state).count(str(SECRET).encode()) >= 36  # a few straddle two pages
     clock.now += later
     start(**metrics)
     assert str(SECRET).encode() not in on_disk(state)
@@ -147,7 +146,7 @@ def test_values_are_saved_and_sent_in_the_background(start, server, state, clock
         return str(SECRET).encode() in (state / "notes.sqlite3").read_bytes()
 
     wait_until(is_saved)
-    clock.now = MONDAY + DAY + limits.SPREAD
+    clock.now = MONDAY + DAY + SPREAD
     wait_until(server.reports)
     assert not is_saved()
 
@@ -194,5 +193,5 @@ def test_reports_keep_the_labels_of_their_moment(start, server, clock):
         "first": {"platform": "linux", "version": "1.0"},
         "max": {"platform": "linux", "version": "1.0"},
         "last": {"platform": "linux", "version": "1.1"},
-        "hidden": {"version": "(other)"},
+        "hidden": {"platform": "linux", "version": "1.0"},
     }

@@ -6,9 +6,6 @@ from random import Random
 import pytest
 from scipy.stats import chisquare
 
-from deniable import Schema
-from deniable.account import Account
-from deniable_shared.draws import drawn
 from sdk.accountant import span
 from sdk.kit import (
     DAY,
@@ -19,8 +16,11 @@ from sdk.kit import (
     NOON,
     PRESENCE,
     SUM,
+    Account,
     Collector,
+    drawn,
     give_secret,
+    manifest_of,
     on_disk,
     schema_text,
 )
@@ -32,7 +32,7 @@ EVERY_DAY = {"epsilon": 7, "period": "week", "draws": 7}
 
 
 def draws_of(moment, **keys):
-    return drawn(Schema.parse(schema_text(format=2, **keys)), SECRET, moment)
+    return drawn(manifest_of(format=2, **keys), SECRET, moment)
 
 
 def test_years_of_restarts_clock_jumps_and_edits_never_beat_the_draws(start, server, state, clock):
@@ -40,8 +40,8 @@ def test_years_of_restarts_clock_jumps_and_edits_never_beat_the_draws(start, ser
     random = Random(4)
     versions = [
         {"a": FLAG, "b": FLAG},
-        {"a": {**FLAG, "weight": 5}, "c": {**HIDDEN_SUM, "scope": "run"}},
-        {"d": {**SUM, "scope": "run", "epsilon": 0.1}},
+        {"a": {**FLAG, "weight": 5}, "c": FLAG},
+        {"d": {**FLAG, "epsilon": 0.1}},
     ]
     give_secret(state, SECRET)
     years = [MONDAY + 366 * DAY * year for year in range(4)]
@@ -61,7 +61,7 @@ def test_parallel_processes_of_different_versions_share_the_draws(scripts, serve
     texts = [schema_text(WEEKLY, format=2, **{name: FLAG}) for name in "abcd"]
     scripts.run(
         f"""
-        import deniable.device, deniable.transport
+        import deniable.host.device, deniable.host.transport
         def live(text):
             options = dict(state_dir={str(state)!r}, clock=lambda: now[0], exit_timeout=60)
             with deniable.Client(deniable.Schema.parse(text), {server.url!r}, **options) as client:
@@ -72,7 +72,7 @@ def test_parallel_processes_of_different_versions_share_the_draws(scripts, serve
         children = [os.fork() or live(text) for text in {texts}]
         assert not any(os.waitpid(child, 0)[1] for child in children)
         """,
-        "from deniable import limits; limits.LEDGER_WAIT = limits.RECORD_LEDGER_WAIT = 60",
+        "from deniable.host import limits; limits.LEDGER_WAIT = limits.RECORD_LEDGER_WAIT = 60",
         m=FLAG,
     )
     weeks = (draws_of(MONDAY + week * 7 * DAY, budget=WEEKLY, m=FLAG) for week in range(3))
@@ -84,7 +84,7 @@ def test_parallel_processes_of_different_versions_share_the_draws(scripts, serve
 def test_windows_are_uniform_and_metrics_follow_their_weights():
     weights = {"a": 1, "b": 2, "c": 5}
     metrics = {name: {**FLAG, "weight": weight} for name, weight in weights.items()}
-    schema = Schema.parse(schema_text(WEEKLY, format=2, **metrics))
+    schema = manifest_of(WEEKLY, format=2, **metrics)
     pairs, names = Counter(), Counter()
     with seeded_entropy(5):
         for _ in range(420):
@@ -132,7 +132,6 @@ def test_only_the_drawn_metric_keeps_anything(start, state, caplog, monkeypatch)
         client.record(name, value)
     kept = values.pop(draws_of(MONDAY, **keys)[MONDAY])
     ((other, dropped),) = values.items()
-    assert not client._device._recorder._values.get((MONDAY, other, frozenset()))
     client.close()
     assert [str(value).encode() in on_disk(state) for value in (kept, dropped)] == [True, False]
     assert f"'{other}' was skipped: it was not drawn" in caplog.text

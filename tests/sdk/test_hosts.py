@@ -52,15 +52,17 @@ atexit.register(hook)
     assert randomized == [("total", 3)]
 
 
-@pytest.mark.parametrize("patched", ["before", "after"])
-def test_under_gevent_exit_sends_and_says_nothing(scripts, server, patched):
-    patch = "from gevent import monkey; monkey.patch_all()"
+@pytest.mark.parametrize("thread", [True, False])
+@pytest.mark.parametrize("patched", ["before", "after", "after the client"])
+def test_under_gevent_exit_sends_and_says_nothing(scripts, server, patched, thread):
+    patch = f"from gevent import monkey; monkey.patch_all(thread={thread})"
     scripts.run(
         f"""
         {patch if patched == "after" else ""}
         client = new()
+        {patch if patched == "after the client" else ""}
         client.record("m", "c")
-        new(state_dir=client._device._ledger.path.parent / "dropped").record("m", "d")
+        new(state_dir=client._device._ledger.path + ".dropped").record("m", "d")
         """,
         patch if patched == "before" else "",
         m=LETTER,
@@ -100,10 +102,10 @@ def test_what_root_makes_in_a_users_home_is_the_users(scripts, server, home):
         def client(): return deniable.Client({str(home / "metrics.toml")!r}, {server.url!r})
         with client() as under_sudo:
             under_sudo.record("m", True), under_sudo.flush(60)
-            under_sudo._device._recorder.record("total", 1), under_sudo._device._recorder.spool()
+            under_sudo._device.recorder.record("total", 1), under_sudo._device.recorder.spool()
         owners = [os.lstat(os.path.join(folder, name)).st_uid
                   for folder, *names in os.walk({str(home)!r}) for name in sum(names, [])]
-        assert owners == [{NOBODY}] * 8, owners
+        assert owners == [{NOBODY}] * 9, owners
         os.setgid({NOBODY}), os.setuid({NOBODY})
         assert client().disable() is True
         assert client().enabled is False
@@ -118,7 +120,8 @@ def test_the_host_learns_that_an_answer_was_not_stored(scripts, server, home, co
     (folder := home / "left by sudo").mkdir(0o700)
     output = scripts.run(
         f"""
-        import deniable.device, logging, tomllib  # while this Python's files can be read
+        import deniable.inspection, logging  # while this Python's files can be read
+        new(consent="opt-in").close()
         os.setuid({NOBODY})
         client = new(state_dir={str(folder)!r}, strict=False, consent={consent!r})
         client.record("m", True)

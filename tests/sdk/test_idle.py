@@ -8,9 +8,9 @@ import threading
 import pytest
 
 import deniable
-from deniable import limits
-from deniable.idle_device import IdleDevice
-from deniable_shared.draws import drawn
+from deniable.host import limits
+from deniable.host.idle import IdleDevice
+from deniable_shared.core.reports import SPREAD
 from sdk.accountant import span
 from sdk.kit import (
     DAY,
@@ -21,8 +21,10 @@ from sdk.kit import (
     MONDAY,
     PRESENCE,
     answering,
+    drawn,
     files_in,
     give_secret,
+    manifest_of,
     on_disk,
     schema_text,
 )
@@ -30,7 +32,7 @@ from support.aggregator import wait_until
 
 SECRET = bytes(range(16))
 SCHEMA = deniable.Schema.parse(schema_text(DRAWS, format=2, m=FLAG))
-FIRST, SECOND, *_ = drawn(SCHEMA, SECRET, MONDAY)
+FIRST, SECOND, *_ = drawn(manifest_of(DRAWS, format=2, m=FLAG), SECRET, MONDAY)
 QUIET = FIRST + DAY
 HEAVY = {"sqlite3", "tomllib", "typing", "re", "msgpack", "socket", "http", "ssl", "logging"}
 
@@ -84,10 +86,10 @@ client.enabled, client.set_labels(version="1.0"), client.record("m", True), clie
     return set(result.stdout.split())
 
 
-def test_it_writes_no_file_and_loads_nothing_heavy(app, server, state):
+def test_it_writes_only_its_time_and_loads_nothing_heavy(app, server, state):
     assert "http" in modules_of_a_run(app, server, state, FIRST)
     before = files_in(state)
-    for moment in (FIRST + HOUR, QUIET, SECOND + DAY):
+    for moment in (FIRST + HOUR, QUIET, SECOND - 1):
         assert not HEAVY & modules_of_a_run(app, server, state, moment)
     assert (files_in(state), server.windows()) == (before, [FIRST])
 
@@ -99,12 +101,12 @@ def test_do_not_track_loads_less_still(app, server, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("way", ["a Schema", "strict", "debugging", "budget"])
-def test_a_run_that_reads_the_ledger_writes_no_file_either(app, server, state, monkeypatch, way):
+def test_a_run_that_reads_the_ledger_writes_no_more(app, server, state, monkeypatch, way):
     app.run(QUIET)
     before = files_in(state)
     monkeypatch.setenv("DENIABLE_DEBUG", str(way == "debugging"))
     app.schema = SCHEMA if way == "a Schema" else app.schema
-    with app.start(QUIET + 400 * DAY, strict=way == "strict") as client:
+    with app.start(QUIET + HOUR, strict=way == "strict") as client:
         client.record("m", True)
         assert way != "budget" or client.budget().remaining == 8
     assert (files_in(state), server.connections) == (before, 0)
@@ -118,15 +120,19 @@ def test_a_run_that_reads_the_ledger_writes_no_file_either(app, server, state, m
         ("month", DRAWS, 20 * DAY),
     ],
 )
-def test_runs_are_idle_exactly_when_nothing_is_drawn(app, server, window, budget, step):
+def test_runs_are_idle_when_nothing_is_drawn(app, server, window, budget, step):
     app.ship(budget, window=window, m=FLAG)
-    schema, expected = deniable.Schema.load(app.schema), set()
-    app.start(MONDAY - step, exit_timeout=0).close()
+    schema, expected = manifest_of(budget, window, 2, m=FLAG), set()
+    app.run(MONDAY - step)
+    server.stored.clear()
     for moment in range(MONDAY, MONDAY + 25 * step, step):
         start = span(window, moment)[0]
         is_due = start in drawn(schema, SECRET, moment) and start not in expected
         expected |= {start} if is_due else set()
-        assert app.run(moment) is not is_due
+        # The first run after a draw that the device missed must look at the ledger, too.
+        missed = drawn(schema, SECRET, moment) | drawn(schema, SECRET, moment - step)
+        has_missed = any(moment - step < each < start for each in missed)
+        assert app.run(moment) is not (is_due or has_missed)
     assert server.windows() == sorted(expected) != []
 
 
@@ -140,13 +146,13 @@ def test_an_idle_process_notices_its_next_drawn_window(app, server, clock, monke
     client = app.start(QUIET)
     assert isinstance(client._device, IdleDevice)
     client.set_labels(platform="linux")
-    clock.now = SECOND
+    clock.now = SECOND + DAY - 1  # past the window's moment
     if ending == "thread":
         wait_until(lambda: deniable.inspect(app.schema, state_dir=app.options["state_dir"]).pending)
     elif ending == "flush":
         assert client.flush(60)
     if ending in ("thread", "flush"):
-        clock.now += DAY + limits.SPREAD
+        clock.now += DAY + SPREAD
     if ending == "dropped":
         del client, app.clients[:]
         gc.collect()
@@ -176,7 +182,7 @@ def test_a_record_does_not_open_the_window_but_is_kept(app, state, clock, random
     app.ship(m={**HIDDEN_SUM, "scope": "run"})
     app.run(QUIET)
     client, before = app.start(QUIET), files_in(state)
-    clock.now = SECOND
+    clock.now = SECOND + DAY - 1
     client.record("m", 3)
     assert files_in(state) == before
     client.close()
@@ -199,9 +205,9 @@ def test_presence_wakes_one_run_in_each_of_its_windows(app, server):
     assert server.cells("active") == [[0], [1]]
 
 
-def test_a_schema_with_no_draws_is_never_idle_until_the_user_says_no(app, server):
+def test_a_schema_with_no_draws_is_idle_once_all_has_reported_or_the_user_says_no(app, server):
     app.ship({}, format=1, m=FLAG)
-    assert [app.run(QUIET) for _ in range(2)] == [False, False]
+    assert [app.run(QUIET) for _ in range(2)] == [False, True]
     with app.start(QUIET) as client:
         assert client.disable()
     assert app.run(QUIET + DAY)

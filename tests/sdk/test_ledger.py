@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from deniable import DeniableError, arguments, limits, outbox
+from deniable import DeniableError, ledger
+from deniable.host import arguments, limits
 from sdk.kit import DAY, FLAG, HIDDEN_SUM, LETTER, MONDAY, SUM
 
 
@@ -42,7 +43,7 @@ def test_only_its_owner_can_read_it(start, tmp_path):
     assert client.flush(60)
     (folder,) = (tmp_path / "home").rglob("deniable")
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in [folder, *folder.iterdir()]}
-    assert modes == {"deniable": 0o700, "notes.sqlite3": 0o600, "notes.lock": 0o600}
+    assert modes == {"deniable": 0o700, "notes.sqlite3": 0o600, "notes.runs": 0o600}
 
 
 def test_a_relative_folder_with_odd_characters_outlasts_chdir(start, monkeypatch, tmp_path):
@@ -55,12 +56,12 @@ def test_a_relative_folder_with_odd_characters_outlasts_chdir(start, monkeypatch
 
 
 def test_charging_and_queueing_are_one_transaction(start, server, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise sqlite3.OperationalError("disk I/O error")
 
     client = start(m=LETTER)
     with monkeypatch.context() as patch:
-        patch.setattr(outbox, "join", fail)
+        patch.setattr(ledger, "_write", fail)
         with pytest.raises(DeniableError, match="disk I/O error"):
             client.record("m", "c")
         assert start(m=LETTER).budget().spent == 0
@@ -85,7 +86,7 @@ DAMAGE = {
     "cut short": lambda content: content[: len(content) // 2],
     "overwritten": lambda content: b"x" * len(content),
     "zeroed after its first page": lambda content: content[:1024].ljust(len(content), b"\0"),
-    "one digit changed": lambda content: content.replace(b'[[1,"1"', b'[[0,"1"'),
+    "one digit changed": lambda content: content.replace(b'"1 0":1', b'"1 0":0'),
 }
 
 
@@ -116,7 +117,7 @@ def test_a_damaged_ledger_fails_closed(
 def test_a_newer_format_fails_closed(start, server, state):
     with start(m=FLAG) as client:
         client.record("m", True)
-    execute(state, "PRAGMA user_version = 2")
+    execute(state, "PRAGMA user_version = 3")
     with pytest.raises(DeniableError, match="newer Deniable"):
         start(m=FLAG)
     assert not start(m=FLAG, strict=False).flush(60)

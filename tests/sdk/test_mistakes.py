@@ -11,8 +11,8 @@ from decimal import Decimal
 import pytest
 
 import deniable
-from deniable.sender import Sender
-from sdk.kit import FLAG, HIDDEN_SUM, LETTER, MONDAY, NUMBER, SUM, schema_text
+from deniable.host.sender import Sender
+from sdk.kit import FLAG, HIDDEN_SUM, LETTER, MONDAY, NUMBER, PRESENCE, SUM, schema_text
 from support.aggregator import wait_until
 
 SECRET = "hunter2"
@@ -61,7 +61,7 @@ def test_strict_raises_without_the_value(start, mistake):
     with pytest.raises((deniable.UnknownMetric, deniable.UnusableValue)) as raised:
         client.record(*MISTAKES[mistake])
     assert raised.value.__context__ is None
-    assert SECRET not in "".join(traceback.format_exception(raised.value))
+    assert SECRET not in "".join(traceback.format_exception(raised.type, raised.value, raised.tb))
 
 
 @pytest.mark.parametrize("value", [10**400, -(10**400), float("inf")], ids=["huge", "-huge", "inf"])
@@ -77,7 +77,7 @@ def test_huge_numbers_are_clipped(start, server, clock, value):
 def test_no_repr_shows_a_gathered_value(start):
     client = start(m=HIDDEN_SUM)
     client.record("m", 7.123456789)
-    recorder = client._device._recorder
+    recorder = client._device.recorder.memory
     assert "Gathered" in repr(vars(recorder))
     assert "7.123" not in repr([client, vars(client), vars(client._device), vars(recorder)])
 
@@ -170,17 +170,16 @@ def test_a_log_handler_that_raises_does_not_reach_the_app(start, monkeypatch):
 def test_strict_raises_a_background_error_at_the_next_flush_or_close(
     start, server, caplog, monkeypatch, busy_background, background_errors, call, strict
 ):
-    faults = [RuntimeError(SECRET)]
+    faults, send = [RuntimeError(SECRET)], Sender.send
 
-    def fail_once(*_):
+    def fail_once(*given):
         if faults:
             raise faults.pop()
-        return 600
+        return send(*given)
 
-    monkeypatch.setattr(Sender, "send_due", fail_once)
-    client = start(m=FLAG, strict=strict, exit_timeout=60)
+    monkeypatch.setattr(Sender, "send", fail_once)
+    client = start(format=2, active=PRESENCE, strict=strict, exit_timeout=60)
     wait_until(lambda: caplog.messages)
-    client.record("m", True)
     with pytest.raises(RuntimeError) if strict else nullcontext():
         client.close() if call == "close" else client.flush(60)
     client.close()

@@ -10,7 +10,7 @@ import msgpack
 import pytest
 
 import deniable
-from deniable import limits
+from deniable.host import limits
 from deniable_shared.windows import start_of
 from sdk.kit import (
     DAY,
@@ -27,7 +27,7 @@ from sdk.kit import (
 from support.aggregator import wait_until
 
 METRICS = {"a": FLAG, "b": SUM, "c": HIDDEN_SUM}
-PATIENT = "from deniable import limits; limits.LEDGER_WAIT = limits.RECORD_LEDGER_WAIT = 60"
+PATIENT = "from deniable.host import limits; limits.LEDGER_WAIT = limits.RECORD_LEDGER_WAIT = 60"
 
 
 def assert_never_randomized_twice(server):
@@ -59,7 +59,7 @@ def test_a_kill_before_any_write_loses_and_repeats_nothing(scripts, server):
     """Kills a run at its first write, then another at its second, until one gets through."""
     output = scripts.run(
         f"""
-        import itertools, signal, sqlite3, tempfile, deniable.device, deniable.transport
+        import itertools, signal, sqlite3, tempfile, deniable.host.device, deniable.host.transport
         connect = sqlite3.connect
 
         def run(folder, day):
@@ -104,10 +104,10 @@ def test_a_kill_before_any_write_loses_and_repeats_nothing(scripts, server):
 
 @pytest.mark.slow
 def test_eight_processes_killed_at_random_never_overspend(scripts, start, server, clock):
-    budget = {"epsilon": 15, "period": "week", "lifetime_epsilon": 50, "when_short": "sample"}
+    budget = {"epsilon": 21, "period": "week", "lifetime_epsilon": 50}
     scripts.run(
         f"""
-        import random, signal, deniable.device, deniable.transport
+        import random, signal, deniable.host.device, deniable.host.transport
 
         def live():
             now[0] += random.randrange(28) * {DAY}
@@ -145,7 +145,7 @@ def test_eight_processes_killed_at_random_never_overspend(scripts, start, server
     assert_never_randomized_twice(server)
     weeks = [start_of("week", window) for window, _ in server.reports()]
     assert len(weeks) == client.budget().lifetime_spent == 50
-    assert max(map(weeks.count, weeks)) <= 15
+    assert max(map(weeks.count, weeks)) <= 21
 
 
 def test_seeds_and_forks_do_not_repeat_the_noise(scripts, server, tmp_path):
@@ -173,17 +173,15 @@ def test_seeds_and_forks_do_not_repeat_the_noise(scripts, server, tmp_path):
 @pytest.mark.parametrize(
     "held",
     [
-        "client._device._recorder._lock",
+        "client._device.recorder.memory.lock",
         "client._device._ledger.transaction(60)",
-        "client._device._sender._in_flight",
-        "turn(client._device._settings.files.send_lock, lambda: True)",
+        "client._device._sender.in_flight",
     ],
 )
 def test_forking_while_a_lock_is_held(scripts, start, server, clock, randomized, held):
     scripts.run(
         f"""
         import threading
-        from deniable.sender import turn
         client = new()
         for metric in "abc":
             client.record(metric, 1)
@@ -273,7 +271,7 @@ def test_a_signal_handler_may_record_at_any_moment(scripts, server):
         while names:
             client.budget()
         """,
-        "from deniable import limits; limits.RECORD_LEDGER_WAIT = 0.01",
+        "from deniable.host import limits; limits.RECORD_LEDGER_WAIT = 0.01",
         **dict.fromkeys(names, FLAG),
     )
     assert server.reports() == {(MONDAY, name): 1 for name in names}
@@ -301,11 +299,11 @@ def test_a_stalled_server_cannot_hold_up_exit(scripts, start, server, state, fau
     server.fault = fault
     output = scripts.run(
         f"""
-        from deniable.device import Device
+        from deniable.host.device import Device
         start_sending, deadlines = Device._start_sending, []
-        def spy(device, deadline, **options):
+        def spy(device, urgency, deadline):
             deadlines.append(deadline)
-            return start_sending(device, deadline, **options)
+            return start_sending(device, urgency, deadline)
         Device._start_sending = spy
         clients = [new(state_dir=f"{state}/{{n}}", exit_timeout=0.2) for n in range(3)]
         for client in clients:

@@ -1,4 +1,4 @@
-"""This SDK and the released one take turns on one ledger."""
+"""Ledgers that each release really wrote open whole, and then stay closed to that release."""
 
 import pytest
 
@@ -12,74 +12,80 @@ from sdk.kit import (
     PRESENCE,
     SUM,
     Scripts,
-    on_disk,
+    answering,
     schema_text,
 )
-from support.released import released_variables
+from support.released import RELEASES, SECOND, released_variables
 
 OLD = {"budget": {"epsilon": 14, "period": "week", "lifetime_epsilon": 9}, "a": FLAG, "b": SUM}
-DRAWN = {"epsilon": 7, "period": "week", "draws": 7, "lifetime_epsilon": 9}
-SECRET = 7.123456789
+DRAWN = {"format": 2, "budget": {"epsilon": 7, "period": "week", "draws": 7}}
 
 
 @pytest.fixture
 def released(server, state):
-    scripts = Scripts(server.url, state)
-    scripts.variables = released_variables()
-
-    def run(day, code, **schema):
+    def run(commit, day, code, **schema):
+        scripts = Scripts(server.url, state)
+        scripts.variables = released_variables(commit)
         check = f"assert '.released' in deniable.__file__; now[0] = {NOON + day * DAY}"
-        return scripts.run(f"{check}\nclient = new(); {code}", **schema or OLD)
+        return scripts.run(f"{check}\n{code}", **schema or OLD)
 
     return run
 
 
-def test_its_ledger_adopts_draws_and_it_can_use_the_ledger_afterwards(
+@pytest.mark.parametrize("commit", RELEASES)
+def test_spending_consent_history_values_and_outbox_carry_over(
+    released, start, server, state, clock, randomized, commit
+):
+    released(commit, 0, "c = new(); c.enable(); c.record('a', True)")
+    server.fault = answering(503)
+    released(commit, 1, "c = new(); c.record('a', True); c.record('b', 3)")
+    server.fault, tried = None, server.bodies[-1]
+    found = deniable.inspect(deniable.Schema.parse(schema_text(**OLD)), state_dir=state)
+    assert (found.enabled, found.budget.lifetime_spent, len(found.history)) == (True, 3, 1)
+    assert [each.state for each in found.pending] == ["queued", "gathering"]
+    clock.now += DAY
+    client = start(**OLD)
+    client.record("a", False)
+    client.record("b", 2)
+    clock.now += DAY
+    assert client.flush(60)
+    assert (randomized, client.budget()) == ([("b", 5)], (3, 6, 3))
+    assert server.bodies.count(tried) == 2
+    assert set(server.reports().values()) == {1} and len(server.reports()) == 3
+
+
+@pytest.mark.parametrize("commit", RELEASES)
+def test_a_no_carries_over_and_the_release_then_fails_closed(released, start, server, commit):
+    released(commit, 0, "new().disable()")
+    client = start(**OLD)
+    assert client.enabled is False
+    client.enable()
+    code = "try: new()\nexcept deniable.DeniableError as error: print(error)"
+    assert "newer Deniable" in released(commit, 0, code)
+
+
+def test_the_secret_draws_age_and_a_dead_runs_values_carry_over(
     released, start, server, state, clock, randomized
 ):
-    released(0, "client.enable(); client.record('a', True); client.record('b', 3)")
-    keys = {"format": 2, "budget": DRAWN, "c": HIDDEN_SUM, "active": PRESENCE}
-    found = deniable.inspect(deniable.Schema.parse(schema_text(**OLD)), state_dir=state)
-    assert (found.enabled, len(found.pending), found.budget.lifetime_spent) == (True, 1, 2)
-    assert found.history[0].summary.startswith("a: perhaps")
-    for clock.now in (NOON + DAY, NOON + 2 * DAY):
-        with start(exit_timeout=60, **keys) as client:
-            client.record("c", 5)
-    assert client.budget() == (2, 5, 4)
-    assert server.cells("active") == [[4], [4]]
-    later = (
-        f"[client.record('a', 1) for now[0] in range({NOON + 3 * DAY}, {NOON + 20 * DAY}, {DAY})]"
+    schema = {**DRAWN, "c": {**HIDDEN_SUM, "scope": "run"}, "active": PRESENCE}
+    released(SECOND, 0, "new().record('c', 1)", **schema)
+    code = (
+        "c = new(); c.record('c', 5); c.flush(60)\n"
+        "print(c._device._recorder._secret, flush=True); os._exit(0)"
     )
-    output = released(3, f"{later}; print(client.budget().lifetime_spent, len(client.history()))")
-    assert output == "9.0 5\n"
-    assert len(server.cells("a")) == 1 + 5
-    clock.now = NOON + 20 * DAY
-    assert start(**keys).flush(60)
-    assert randomized == [("active", None), ("b", 3), *[("active", None), ("c", 5)] * 2]
-    assert set(server.reports().values()) == {1}
+    secret = released(SECOND, 1, code, **schema)
+    clock.now += 2 * DAY
+    with start(exit_timeout=60, **schema) as client:
+        assert client.budget().spent == 3
+    stored = client._device._ledger.glance()
+    assert stored["secret"] == secret.strip()
+    assert [draw[0] for draw in stored["draws"]] == [MONDAY + day * DAY for day in range(3)]
+    assert (randomized, server.cells("active")) == ([("c", 5), ("c", 0)], [[0], [1], [2]])
 
 
-def test_it_sends_what_this_one_kept_under_format_1(released, start, server):
-    with start(**OLD) as client:
-        client.record("b", 3)
-    released(1, "pass")
-    assert server.reports() == {(MONDAY, "b"): 1}
-
-
-def test_its_opt_out_erases_what_it_cannot_read(released, start, server, state, clock):
-    with start(format=2, budget=DRAWN, c=HIDDEN_SUM) as client:
-        client.record("c", SECRET)
-    assert str(SECRET).encode() in on_disk(state)
-    released(0, "client.disable(); client.enable()")
-    assert str(SECRET).encode() not in on_disk(state)
+def test_values_that_waited_for_the_ledger_carry_over(released, start, clock, randomized):
+    code = "c = new(); [c.record('b', 1) for _ in 'abc']; c._device._recorder.spool(); os._exit(0)"
+    released(SECOND, 0, code)
     clock.now += DAY
-    assert start(**OLD).flush(60)
-    assert server.connections == 0
-
-
-def test_it_never_sends_a_sealed_batch_in_the_clear(released, start, server, gateway):
-    with start(gateway_key=gateway.key, **OLD) as client:
-        client.record("a", True)
-        client.record("b", 3)
-    released(1, "assert client.flush(60)")
-    assert (server.connections, len(client.pending())) == (0, 2)
+    start(**OLD)
+    assert randomized == [("b", 3)]

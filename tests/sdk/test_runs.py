@@ -5,39 +5,43 @@ import json
 import pytest
 
 import deniable
-from sdk.kit import DAY, FLAG, LETTER, MONDAY, NOON, PRESENCE, SUM, answering, on_disk
+from sdk.kit import DAY, FLAG, LETTER, MONDAY, NOON, PRESENCE, SUM, answering, give_secret, on_disk
 from support.data import ROOT
 
-VECTORS = json.loads((ROOT / "tests/vectors/ledger-runs.json").read_text())
+VECTORS = json.loads((ROOT / "tests/vectors/behaviour.json").read_text())
 FAILED = {**FLAG, "collect": "any", "if_unrecorded": False, "scope": "run", "epsilon": 20}
 
 
 @pytest.mark.quick
 @pytest.mark.parametrize("case", VECTORS["cases"], ids=lambda case: case["name"])
 def test_the_shared_cases(server, state, clock, case):
+    give_secret(state, bytes.fromhex(VECTORS["secret"]))
     clients = {}
     for action, subject, *rest in case["steps"]:
-        match action:
-            case "at":
-                clock.now = subject
-            case "start":
-                schema = deniable.Schema.from_json(VECTORS["manifests"][rest[0]])
-                options = {"state_dir": state, "clock": clock, "exit_timeout": 60, **rest[1]}
-                clients[subject] = deniable.Client(schema, server.url, strict=True, **options)
-            case "labels":
-                clients[subject].set_labels(**rest[0])
-            case "flush":
-                assert clients[subject].flush(60)
-            case "expect":
-                arrived = [
-                    [batch["window"], metric, batch["labels"], cells]
-                    for batch in server.batches
-                    for metric, _, cells in batch["reports"]
-                ]
-                assert sorted(arrived, key=lambda r: r[:2]) == sorted(subject, key=lambda r: r[:2])
-                server.stored.clear()
-            case _:
-                getattr(clients[subject], action)(*rest)
+        if action == "at":
+            clock.now = subject
+        elif action == "start":
+            schema = deniable.Schema.parse(VECTORS["schemas"][rest[0]])
+            assert schema.manifest() == VECTORS["manifests"][rest[0]]
+            options = {"state_dir": state, "clock": clock, "exit_timeout": 60, **rest[1]}
+            clients[subject] = deniable.Client(schema, server.url, strict=True, **options)
+        elif action == "labels":
+            clients[subject].set_labels(**rest[0])
+        elif action == "flush":
+            assert clients[subject].flush(60)
+        elif action == "kill":
+            clients[subject]._device.retire()
+            clients[subject]._closed = True
+        elif action == "expect":
+            arrived = [
+                [batch["window"], metric, batch["labels"], cells]
+                for batch in server.batches
+                for metric, _, cells in batch["reports"]
+            ]
+            assert sorted(arrived, key=lambda r: r[:2]) == sorted(subject, key=lambda r: r[:2])
+            server.stored.clear()
+        else:
+            getattr(clients[subject], action)(*rest)
     for client in clients.values():
         client.close()
 

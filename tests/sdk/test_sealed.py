@@ -7,7 +7,7 @@ import msgpack
 import pytest
 from scipy.stats import kstest
 
-from deniable import DeniableError, sealed_transport
+from deniable import DeniableError, upload
 from deniable_shared.ohttp.binary_http import Response
 from sdk.gateway import receipt
 from sdk.kit import DAY, FLAG, LETTER, MONDAY, SUM
@@ -121,7 +121,12 @@ def test_retry_after_delays_only_its_own_batch(sealed, gateway, clock):
 @pytest.mark.parametrize(("asked", "least"), [(100, 100), (DAY, DAY / 2)])
 def test_retry_after_is_stretched_by_a_random_one_to_two_times(asked, least):
     with seeded_entropy(6):
-        waits = [sealed_transport._blurred(asked) for _ in range(300)]
+        batches = [{"id": str(at), "to": "sealed url"} for at in range(300)]
+        for batch in batches:
+            upload.settle(
+                {"outbox": [batch]}, batch, upload.Reply(429, {}, asked), 0, stalled=False
+            )
+    waits = [batch["due"] for batch in batches]
     assert kstest(waits, "uniform", args=(least, least)).pvalue > 1e-4
 
 
@@ -139,7 +144,7 @@ def test_without_the_extra_nothing_is_sent_and_the_developer_is_told(
 ):
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "pyhpke", None)
-        for module in ("deniable.sealed_transport", "deniable_shared.ohttp.sealing"):
+        for module in ("deniable.host.sealed_transport", "deniable_shared.ohttp.sealing"):
             patch.delitem(sys.modules, module)
         with pytest.raises(DeniableError, match=r"install deniable\[relay\]"):
             sealed(m=FLAG)

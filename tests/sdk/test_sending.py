@@ -5,7 +5,7 @@ import socket
 import ssl
 import sys
 import time
-from datetime import UTC, datetime
+from datetime import datetime
 from email.utils import formatdate
 from types import SimpleNamespace
 
@@ -15,9 +15,12 @@ import trustme
 import truststore
 from scipy.stats import kstest
 
-from deniable import DeniableError, device, limits, outbox, retry
-from deniable.files import StateFiles
-from deniable.ledger import Ledger
+from deniable import DeniableError, upload
+from deniable.host import device, limits
+from deniable.host.files import StateFiles
+from deniable.ledger import Ledger, new_state
+from deniable_shared.core import reports
+from deniable_shared.windows import UTC
 from sdk.kit import (
     DAY,
     FLAG,
@@ -25,10 +28,13 @@ from sdk.kit import (
     LETTER,
     MONDAY,
     NOON,
+    PRESENCE,
+    SUM,
     Collector,
     answering,
     dripping,
     hanging_up,
+    manifest_of,
     never_answering,
 )
 from support.aggregator import wait_until
@@ -132,7 +138,7 @@ def test_a_failing_server_is_not_sent_the_whole_outbox(start, server, clock):
     client = start(m=FLAG)
     queue_days(client, clock, 10)
     assert not client.flush(60)
-    assert len(server.bodies) == limits.MAX_FAILURES_IN_A_ROW
+    assert len(server.bodies) == upload.MAX_FAILURES_IN_A_ROW
 
 
 @pytest.mark.parametrize(
@@ -165,7 +171,7 @@ def test_a_senseless_retry_after_is_ignored(start, server, header):
 
 def test_backoff_doubles_to_a_cap_with_jitter():
     for failures, longest in [(1, 2), (2, 4), (6, 64), (10**6, 3600)]:
-        waits = {retry.backoff(failures) for _ in range(50)}
+        waits = {upload.backoff(failures) for _ in range(50)}
         assert len(waits) > 40
         assert longest / 2 <= min(waits) <= max(waits) <= longest
 
@@ -178,26 +184,24 @@ def test_the_background_thread_retries_only_after_its_backoff(start, server, bus
         return now[0]
 
     server.fault = answering(500)
-    client = start(m=FLAG, clock=clock)
-    client.record("m", True)
+    start(format=2, active=PRESENCE, clock=clock)
     wait_until(lambda: server.bodies)
     seen = len(readings)
     wait_until(lambda: len(readings) > seen + 40)
     assert len(server.bodies) == 1
     server.fault = None
-    now[0] += limits.FIRST_BACKOFF
+    now[0] += upload.FIRST_BACKOFF
     wait_until(server.reports)
 
 
-@pytest.mark.parametrize("window_closed", [True, False])
-def test_a_fleet_spreads_its_sends_at_a_windows_edge(state, window_closed):
-    to = outbox.BatchHeader("notes", "url", MONDAY, MONDAY + DAY, {})
-    edge = to.stop if window_closed else to.start
-    with seeded_entropy(3), Ledger(StateFiles(state, "notes")).transaction(60) as db:
-        for _ in range(200):
-            outbox.add(db, to, [], due=edge)
-        waits = list(outbox.waits(db, "url", edge, urgent=False).values())
-        assert not any(outbox.waits(db, "url", edge, urgent=True).values())
+@pytest.mark.parametrize("edge", [MONDAY, MONDAY + DAY])
+def test_a_fleet_spreads_its_sends_at_a_windows_edge(edge):
+    metric, waits = manifest_of(m=HIDDEN_SUM).metrics["m"], []
+    with seeded_entropy(3):
+        for state in (new_state() for _ in range(200)):
+            reports.finish(state, [reports.open_report(state, metric, MONDAY, "url", {})], edge)
+            waits.append(state["outbox"][0]["due"] - edge)
+            assert upload.decide(state, "url", edge, "exit", {}) == state["outbox"][0]
     assert kstest(waits, "uniform", args=(0, 600)).pvalue > 1e-4
 
 
@@ -236,14 +240,16 @@ def test_a_server_that_held_up_an_exit_is_spared_the_next_ones(start, server, cl
 
 
 def test_flush_and_other_servers_ignore_a_stall(start, server, state, clock):
-    client = start(m=FLAG, n=FLAG, o=FLAG)
-    client.record("m", True)
-    with Ledger(StateFiles(state, "notes")).transaction(60) as db:
-        outbox.note_stall(db, server.url, clock.now)
+    with start(m=FLAG) as client:
+        client.record("m", True)
+    with Ledger(StateFiles(state, "notes")).transaction(60) as stored:
+        batch = upload.decide(stored, server.url, clock.now, "exit", {})
+        upload.settle(stored, batch, None, clock.now, stalled=True)
+    start(m=FLAG, exit_timeout=60).close()
     with Collector() as other, start(n=FLAG, url=other.url, exit_timeout=60) as elsewhere:
         elsewhere.record("n", True)
     assert (len(other.batches), server.connections) == (1, 0)
-    assert client.flush(60)
+    assert start(m=FLAG).flush(60)
     with start(o=FLAG, exit_timeout=60) as later:
         later.record("o", True)
     assert len(server.batches) == 2
@@ -257,7 +263,7 @@ def test_a_quick_failure_does_not_stop_the_next_exit_from_trying(start, server):
 
 
 def test_the_outbox_keeps_its_newest_batches(start, server, clock, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_QUEUED_BATCHES", 3)
+    monkeypatch.setattr(upload, "MAX_QUEUED", 3)
     client = start(m=FLAG)
     queue_days(client, clock, 5)
     assert client.flush(60)
@@ -310,11 +316,10 @@ def test_a_stalled_request_does_not_hold_the_thread(start, server, monkeypatch, 
 
 def test_record_does_not_wait_for_a_request_under_way(start, server, busy_background):
     server.fault = never_answering
-    client = start(m=FLAG, n=FLAG)
-    client.record("m", True)
+    client = start(format=2, active=PRESENCE, n=SUM)
     wait_until(lambda: server.bodies)
-    client.record("n", True)
-    assert client.budget().spent == 2
+    client.record("n", 1)
+    assert client.budget().spent == 1
     assert [len(msgpack.unpackb(body)["reports"]) for body in server.bodies] == [1]
 
 

@@ -6,8 +6,9 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from deniable import kept, limits, process
-from deniable.spool import Spool
+from deniable import ledger
+from deniable.host import limits, process
+from deniable.host.spool import Spool
 from sdk.kit import DAY, HIDDEN_SUM, LETTER, MONDAY, NUMBER, SUM, on_disk, schema_text
 
 SECRET = 7.123456789
@@ -18,10 +19,8 @@ METRICS = {"seen": SUM, "hidden": HIDDEN_SUM}
 def busy(state, monkeypatch):
     @contextmanager
     def busy():
-        with (
-            monkeypatch.context() as patch,
-            closing(sqlite3.connect(state / "notes.sqlite3")) as db,
-        ):
+        db = sqlite3.connect(state / "notes.sqlite3")
+        with monkeypatch.context() as patch, closing(db):
             patch.setattr(limits, "LEDGER_WAIT", 0)
             patch.setattr(limits, "RECORD_LEDGER_WAIT", 0)
             db.execute("BEGIN EXCLUSIVE")
@@ -50,7 +49,7 @@ def in_a_pool(monkeypatch):
 def test_fifty_processes_that_exit_together_keep_all(scripts, totals):
     scripts.run(
         """
-        import atexit, deniable.device
+        import atexit, deniable.host.device
         (ready, arrive), (gate, opener) = os.pipe(), os.pipe()
         def work():
             os.close(opener)
@@ -72,13 +71,13 @@ def test_exit_waits_for_a_save_that_is_under_way(scripts, totals):
     scripts.run(
         """
         import threading
-        from deniable import kept
-        client, saving, store = new(exit_timeout=0), threading.Event(), kept.store
-        kept.store = lambda *given: (saving.set(), time.sleep(0.1), store(*given))
+        from deniable_shared.core import reports
+        client, saving, store = new(exit_timeout=0), threading.Event(), reports.add_values
+        reports.add_values = lambda *given: (saving.set(), time.sleep(0.1), store(*given))
         client.record("hidden", 1)
         saving.wait()
         """,
-        "from deniable import limits; limits.LINGER = limits.SAVE_INTERVAL = 0.01\n"
+        "from deniable.host import limits; limits.LINGER = limits.SAVE_INTERVAL = 0.01\n"
         "limits.RECORD_LEDGER_WAIT = 0",
         **METRICS,
     )
@@ -171,13 +170,13 @@ def test_a_file_that_outlives_its_saving_counts_once(start, in_a_pool, totals, m
 
 @pytest.mark.quick
 def test_a_file_whose_saving_failed_counts_later(start, in_a_pool, totals, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise sqlite3.OperationalError("disk I/O error")
 
     client = start(strict=False, **METRICS)
     client.record("hidden", 1)
     with monkeypatch.context() as patch:
-        patch.setattr(kept, "store", fail)
+        patch.setattr(ledger, "_write", fail)
         assert not client.flush(60)
     client.record("hidden", 2)
     assert totals() == {"hidden": 3}
@@ -200,7 +199,7 @@ def test_an_opt_out_erases_them_and_voids_later_ones(start, state, in_a_pool, to
     parent.disable()
     assert str(SECRET).encode() not in on_disk(state)
     parent.enable()
-    worker._device._recorder.record("seen", 1)
+    worker._device.recorder.record("seen", 1)
     assert totals() == {}
 
 

@@ -1,11 +1,12 @@
 """With `if_unrecorded`, nothing but the cells may depend on what was recorded."""
 
 import sqlite3
-from contextlib import closing
 
 import pytest
 
-from deniable import kept, retry
+from deniable.host.files import StateFiles
+from deniable.ledger import Ledger
+from deniable_shared.core import reports
 from sdk.kit import DAY, FLAG, HIDDEN_SUM, MONDAY, NOON, Collector
 
 METRICS = {
@@ -37,8 +38,12 @@ def observe(start, clock, state, values, budget):
             seen += [client.budget(), server.connections]
             clock.now += DAY
             seen.append(client.budget())
-            with closing(sqlite3.connect(state / "notes.sqlite3")) as db:
-                seen.append(db.execute("SELECT start, due FROM outbox ORDER BY rowid").fetchall())
+            seen.append(
+                [
+                    (b["start"], b["due"])
+                    for b in Ledger(StateFiles(state, "notes")).glance()["outbox"]
+                ]
+            )
         assert client.flush(60)
         return seen, [shape(batch) for batch in server.batches]
 
@@ -47,7 +52,7 @@ def observe(start, clock, state, values, budget):
 def test_events_change_no_charge_batch_order_or_schedule(
     start, clock, tmp_path, monkeypatch, budget
 ):
-    monkeypatch.setattr(retry, "jitter", lambda seconds: seconds / 3)
+    monkeypatch.setattr(reports, "SPREAD", 1)
     histories = [[], [1], [1] * 1000, [None, float("nan")]]
     quiet, *others = [
         observe(start, clock, tmp_path / str(index), values, budget)
@@ -84,7 +89,7 @@ def test_a_value_that_cannot_be_saved_holds_nothing_back(start, server, clock, m
         raise sqlite3.OperationalError("database or disk is full")
 
     client = start(m=HIDDEN_SUM, strict=False)
-    monkeypatch.setattr(kept, "store", fail)
+    monkeypatch.setattr(reports, "add_values", fail)
     client.record("m", 5)
     clock.now += DAY
     client.flush(60)

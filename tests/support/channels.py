@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from deniable_server.estimators import estimator_for
+from deniable_shared.core.mechanisms.many_values import fingerprint
 from deniable_shared.exact import EVEN_ODDS
-from deniable_shared.mechanisms.sketch import fingerprint
 from support.schemas import numerals, one_metric
 
 NUMBER = {"type": "number", "range": [0, 1]}

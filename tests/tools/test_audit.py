@@ -8,7 +8,8 @@ import pytest
 
 from deniable_server.tools.audit import audit_metric
 from deniable_shared import entropy
-from deniable_shared.mechanisms.base import FULL_SCALE, round_to_grid
+from deniable_shared.core.mechanisms.response import round_to_grid
+from deniable_shared.mechanisms.base import FULL_SCALE
 from deniable_shared.mechanisms.exact import Exact
 from deniable_shared.mechanisms.laplace import Laplace, Mdm
 from deniable_shared.mechanisms.rr import RandomizedResponse

@@ -6,11 +6,9 @@ Like the others, these files are a contract. Run this to add cases; an old one m
 import json
 import random
 import re
-from datetime import UTC, datetime
 from pathlib import Path
 
 from deniable import Schema
-from deniable_shared import draws
 from deniable_shared.definition import Definition
 from deniable_shared.summary import summary
 from support.schemas import EXAMPLE_KEYS, HEADER_2, drawn_header, metric_toml
@@ -74,31 +72,6 @@ def cell_vectors():
     return {"definitions": definitions, "cases": cases, "ages": ages}
 
 
-def draw_vectors():
-    weights = {"b": 3, "a": None, "B": 2, "10": 1}
-    metrics = "".join(metric_toml(name, type="boolean", weight=it) for name, it in weights.items())
-    metrics += metric_toml("active", type="presence", window="month")
-    headers = [
-        drawn_header(),
-        drawn_header(12, 12, window="month"),
-        drawn_header(3, window="week", period="month"),
-        drawn_header(5, window="hour", period="day"),
-        drawn_header(2, period="week"),
-    ]
-    schemas = [Schema.parse(header + metrics) for header in headers]
-    dates = [(2027, 1, 1), (2028, 2, 29), (2028, 12, 31), (1969, 7, 20)]
-    source, cases = random.Random(2), []
-    for index, schema in enumerate(schemas):
-        for date in dates:
-            moment = int(datetime(*date, 13, tzinfo=UTC).timestamp())
-            for secret in (source.randbytes(16), b"\xff" * 16):
-                found = list(draws.drawn(schema, secret, moment).items())
-                cases.append(
-                    {"manifest": index, "secret": secret.hex(), "moment": moment, "drawn": found}
-                )
-    return {"manifests": [schema.to_json() for schema in schemas], "cases": cases}
-
-
 def pattern_vectors():
     cases = [
         {"pattern": pattern, "value": text, "allowed": bool(re.fullmatch(pattern, text, re.ASCII))}
@@ -127,6 +100,5 @@ def summary_vectors():
 
 if __name__ == "__main__":
     (HERE / "cells-2.json").write_text(as_text(cell_vectors()))
-    (HERE / "draws.json").write_text(as_text(draw_vectors()))
     (HERE / "patterns.json").write_text(as_text(pattern_vectors()))
     (HERE / "summaries.json").write_text(as_text(summary_vectors()))

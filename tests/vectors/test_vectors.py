@@ -7,13 +7,16 @@ from unittest import mock
 
 import pytest
 
-from deniable import Schema, UnusableValue
-from deniable_shared import draws, entropy, wire
+from deniable import UnusableValue
+from deniable_shared import entropy, wire
+from deniable_shared.core import draws
+from deniable_shared.core.manifest import Manifest
 from deniable_shared.definition import Definition
 from deniable_shared.labels import Label
 from deniable_shared.mechanisms import CHANNELS
 from deniable_shared.metric_types import TYPES
 from deniable_shared.summary import summary
+from sdk.kit import drawn
 from vectors.generate import revived
 
 pytestmark = pytest.mark.quick
@@ -75,13 +78,10 @@ def test_ages():
 
 def test_draws():
     stored = vectors("draws")
-    schemas = list(map(Schema.from_json, stored["manifests"]))
-    assert [schema.to_json() for schema in schemas] == stored["manifests"]
     for case in stored["cases"]:
-        found = draws.drawn(
-            schemas[case["manifest"]], bytes.fromhex(case["secret"]), case["moment"]
-        )
-        assert found == dict(case["drawn"]), case
+        manifest = Manifest(stored["manifests"][case["manifest"]])
+        assert drawn(manifest, bytes.fromhex(case["secret"]), case["moment"]) == dict(case["drawn"])
+        assert list(draws.turn_in(manifest, case["secret"], case["turn"][0])) == case["turn"]
 
 
 def test_patterns():

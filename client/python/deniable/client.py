@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sys
 
-from deniable import limits, process
-from deniable.arguments import Arguments, check_timeout
-from deniable.idle_device import IdleDevice, start_device
-from deniable.log import Log
+from deniable.host import limits, process
+from deniable.host.arguments import Arguments, check_timeout
+from deniable.host.idle import IdleDevice, start_device
+from deniable.host.log import Log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from os import PathLike
     from typing import Any, Literal, Self, TypeVar
 
-    from deniable.device import Device
+    from deniable.host.device import Device
     from deniable.statuses import BudgetStatus, PendingReport, SentReport
     from deniable_shared.schema import Schema
 
@@ -31,7 +31,8 @@ class Client:
     `close`. `clock` gives Unix seconds, and is also called from that thread.
 
     `answer` is the user's answer to consent, if the app stores it. With a `gateway_key`, `url` is
-    a relay's, and batches are sealed. A `rehearsal` sends every metric to a loopback `url`.
+    a relay's or mixer's. A `rehearsal` sends every metric to a loopback `url`.
+    Under CI the client is inert, unless it is `strict`, a rehearsal, or told to `count_automation`.
     """
 
     _device: Device | IdleDevice | None = None
@@ -51,6 +52,7 @@ class Client:
         clock: Callable[[], float] | None = None,
         gateway_key: str | None = None,
         rehearsal: bool = False,
+        count_automation: bool = False,
     ) -> None:
         self._log = Log(strict)
         try:
@@ -65,6 +67,7 @@ class Client:
                 clock=clock,
                 gateway_key=gateway_key,
                 rehearsal=rehearsal,
+                count_automation=count_automation or strict or rehearsal,
             )
             self._device = start_device(arguments, self._log)
         except Exception as error:
@@ -84,7 +87,7 @@ class Client:
             self._log.report(error)
 
     def flush(self, timeout: float = 5.0) -> bool:
-        """Send what is due now. True when none of it remains."""
+        """Send what is due now; True when none remains. A run that answers only saves."""
         return not self._closed and self._guarded(
             lambda device: device.flush(check_timeout("timeout", timeout)), False
         )
@@ -100,11 +103,11 @@ class Client:
 
     def history(self) -> list[SentReport]:
         """The reports in the latest batches that the server acknowledged, oldest first."""
-        return self._guarded(lambda device: _awake(device).history(), [])
+        return self._guarded(lambda device: _awake(device).reports("history"), [])
 
     def pending(self) -> list[PendingReport]:
         """The reports that are paid for but not delivered: first queued, then still gathering."""
-        return self._guarded(lambda device: _awake(device).pending(), [])
+        return self._guarded(lambda device: _awake(device).reports("pending"), [])
 
     @property
     def enabled(self) -> bool | None:

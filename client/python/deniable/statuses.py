@@ -1,5 +1,7 @@
 """What a client tells its app about the budget, and about what was and will be sent."""
 
+from __future__ import annotations
+
 from datetime import datetime
 from typing import Literal, NamedTuple
 

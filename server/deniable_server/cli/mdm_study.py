@@ -8,8 +8,8 @@ from tqdm import tqdm
 from deniable_server.text.tables import text_table
 from deniable_server.tools.csv_input import DECIMAL_MARKS, read_numbers
 from deniable_server.tools.mdm_study.measure import POWERS, Norms, Result
+from deniable_shared.core.plain import to_numbers
 from deniable_shared.errors import DeniableError
-from deniable_shared.plain import to_numbers
 
 _HEADER = ("epsilon", "mechanism", "record MAE", "record MRE", "mean MAE", "mean MRE", "recovered")
 

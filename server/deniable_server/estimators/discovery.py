@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from deniable_server.estimators.base import Floats
 from deniable_server.estimators.normal import solve
 from deniable_server.tally import Counts
-from deniable_shared.mechanisms.sketch import Sketch, mix
+from deniable_shared.core.mechanisms.splitmix import mix
+from deniable_shared.mechanisms.sketch import Sketch
 
 BEAM = 512
 CANDIDATES = 1000

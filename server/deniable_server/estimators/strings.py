@@ -10,7 +10,8 @@ from deniable_server.estimators.base import Estimator, Floats, Moments, Weighted
 from deniable_server.estimators.normal import z_above
 from deniable_server.estimators.shares import ShareEstimator, share_moments
 from deniable_server.tally import Counts
-from deniable_shared.mechanisms.sketch import SHARE_SCALE, Sketch, fingerprint
+from deniable_shared.core.mechanisms.many_values import SHARE_SCALE, fingerprint
+from deniable_shared.mechanisms.sketch import Sketch
 from deniable_shared.metric_types import String
 
 # The chance that a query lists any string that no device has.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from deniable_server.text.metric_wording import epsilon_text
 from deniable_shared import patterns
 from deniable_shared.calendar_costs import most_in_months
-from deniable_shared.labels import unportable_text
+from deniable_shared.labels import unportable_part, unportable_text
 from deniable_shared.lifetime import silent_day
 from deniable_shared.schema import Schema
 
@@ -21,7 +21,7 @@ def warnings(schema: Schema) -> Iterator[str]:
                 f"The label {name}: its pattern cannot be matched in bounded time, so every value "
                 "counts as (other). Remove its backreference or its nested repeats."
             )
-        elif label.pattern and (part := patterns.unportable_part(label.pattern)):
+        elif label.pattern and (part := unportable_part(label.pattern)):
             yield (
                 f"The label {name}: {unportable_text(part)}, so the TypeScript SDK may not start. "
                 "Spell the pattern out with classes and counts, as format 2 requires."

@@ -1,5 +1,7 @@
 """What `auto` picks for a category. The choice is part of schema format 1 and cannot change."""
 
+from __future__ import annotations
+
 from fractions import Fraction
 
 from deniable_shared.mechanisms.base import FrequencyOracle

@@ -1,16 +1,18 @@
-"""What every mechanism offers."""
+"""What every mechanism offers. Its sampler, and the proof of its privacy, are in the core."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, ClassVar
 
-from deniable_shared import entropy
 from deniable_shared.chance_text import percent
+from deniable_shared.core.mechanisms import FULL_SCALE as FULL_SCALE
+from deniable_shared.core.mechanisms import sampler
 from deniable_shared.exact import EVEN_ODDS, log_above
 
-# A number reaches its mechanism as a position: 0 at the low end of its range, this at the high.
-FULL_SCALE = 1 << 32
 MAX_CELLS = 1 << 20
 MAX_REPORT_LENGTH = 256
 
@@ -32,8 +34,13 @@ class Mechanism(ABC):
         """The name that people see."""
         return self.name
 
-    @abstractmethod
-    def randomize(self, encoded: Any) -> list[int]: ...
+    def randomize(self, encoded: Any) -> list[int]:
+        """By the very code that a device runs."""
+        return self._sample(encoded)
+
+    @cached_property
+    def _sample(self) -> Callable[[Any], list[int]]:
+        return sampler(self.name, self.parameters)
 
     @abstractmethod
     def privacy_loss(self, delta: Fraction) -> Fraction:
@@ -68,11 +75,7 @@ class Scalar(Mechanism):
 
 
 class TwoLevel(Mechanism):
-    """A mechanism in which each report weighs `odds` or EVEN_ODDS, depending on the value.
-
-    The weights add to the same total for every value, so a report's probability changes between
-    two values by a factor of at most odds / EVEN_ODDS.
-    """
+    """A mechanism in which each report weighs `odds` or EVEN_ODDS, depending on the value."""
 
     odds: int  # e**epsilon, rounded down, in units of 1 / EVEN_ODDS
 
@@ -91,8 +94,3 @@ class FrequencyOracle(TwoLevel):
         """One report's variance, summed over the shares of all values, when `held` are true."""
         hit, miss = self.support()
         return (held * hit * (1 - hit) + (values - held) * miss * (1 - miss)) / (hit - miss) ** 2
-
-
-def round_to_grid(position: int, steps: int) -> int:
-    """Round to one of steps + 1 grid points without bias. A mixture of inputs costs no privacy."""
-    return (position * steps + entropy.below(FULL_SCALE)) // FULL_SCALE

@@ -1,5 +1,7 @@
 """No noise at all, for what is sent in the clear."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from fractions import Fraction
 

@@ -1,5 +1,7 @@
 """The exact (epsilon, delta) curve of Gaussian noise (Balle and Wang 2018), in decimals."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from decimal import Decimal, localcontext
 from fractions import Fraction

@@ -1,20 +1,18 @@
 """Discrete Laplace noise with folded tails: `laplace` and `mdm`."""
 
-from bisect import bisect_right
+from __future__ import annotations
+
 from fractions import Fraction
-from functools import cached_property
-from itertools import accumulate
 from math import ceil, sqrt
 
-from deniable_shared import entropy
+from deniable_shared.core.mechanisms.numbers import DECAY_SCALE as DECAY_SCALE
+from deniable_shared.core.mechanisms.numbers import laplace_totals
 from deniable_shared.exact import exp_below, log_above
-from deniable_shared.mechanisms.base import Scalar, round_to_grid
+from deniable_shared.mechanisms.base import Scalar
 
-DECAY_SCALE = 1 << 48
 STEPS_PER_NOISE_SCALE = 16
 NOISE_SCALES_KEPT = 10
 MDM_STEPS = 255
-_PEAK_WEIGHT = 1 << 128
 
 
 def decay_for(loss_per_step: Fraction) -> int:
@@ -24,12 +22,6 @@ def decay_for(loss_per_step: Fraction) -> int:
 
 class Laplace(Scalar):
     """Rounds to a grid, adds Z with P(Z = z) proportional to a**|z|, and clamps.
-
-    Here a = decay / DECAY_SCALE.
-    Weights are integers, each the one before times a, rounded up (by under 2**-64 of itself).
-    The last holds its whole geometric tail, also rounded up. So moving the input by one step
-    changes a cell's weight, or the tail sum in an end cell, by a factor of at most 1/a, and
-    crossing the grid by at most a**-steps (Ghosh, Roughgarden and Sundararajan 2009).
 
     steps: the grid's intervals across the range. margin: the cells beyond each of its ends.
     decay: each weight's ratio to the one before, over DECAY_SCALE.
@@ -43,24 +35,14 @@ class Laplace(Scalar):
         self.cell_count = steps + 2 * margin + 1
 
     @classmethod
-    def calibrate(cls, epsilon: Fraction) -> "Laplace":
+    def calibrate(cls, epsilon: Fraction) -> Laplace:
         steps = ceil(STEPS_PER_NOISE_SCALE * epsilon)
         return cls(steps, ceil(NOISE_SCALES_KEPT * steps / epsilon), decay_for(epsilon / steps))
 
-    @cached_property
+    @property
     def cumulative_weights(self) -> list[int]:
         """Running totals over Z = -reach..reach. Any Z further out lands in an end cell too."""
-        side = [_PEAK_WEIGHT]
-        for _ in range(self.steps + self.margin):
-            side.append(-(-side[-1] * self.decay // DECAY_SCALE))
-        side[-1] = -(-side[-1] * DECAY_SCALE // (DECAY_SCALE - self.decay))
-        return list(accumulate(side[:0:-1] + side))
-
-    def randomize(self, encoded: int) -> list[int]:
-        point = round_to_grid(encoded, self.steps)
-        totals = self.cumulative_weights
-        cell = point - self.steps + bisect_right(totals, entropy.below(totals[-1]))
-        return [min(max(cell, 0), self.cell_count - 1)]
+        return laplace_totals(self.steps + self.margin, self.decay)
 
     def privacy_loss(self, delta: Fraction) -> Fraction:
         return self.steps * log_above(Fraction(DECAY_SCALE, self.decay))
@@ -79,5 +61,5 @@ class Mdm(Laplace):
     name = "mdm"
 
     @classmethod
-    def calibrate(cls, epsilon: Fraction) -> "Mdm":
+    def calibrate(cls, epsilon: Fraction) -> Mdm:
         return cls(MDM_STEPS, 0, decay_for(epsilon / MDM_STEPS))

@@ -1,9 +1,10 @@
 """Randomized response (Warner 1965), for any number of values."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from fractions import Fraction
 
-from deniable_shared import entropy
 from deniable_shared.chance_text import how_often, percent
 from deniable_shared.exact import EVEN_ODDS, odds_for
 from deniable_shared.mechanisms.base import FrequencyOracle
@@ -26,12 +27,8 @@ class RandomizedResponse(FrequencyOracle):
         self._total = self._uniform + odds - EVEN_ODDS
 
     @classmethod
-    def calibrate(cls, size: int, epsilon: Fraction) -> "RandomizedResponse":
+    def calibrate(cls, size: int, epsilon: Fraction) -> RandomizedResponse:
         return cls(size, odds_for(epsilon))
-
-    def randomize(self, encoded: int) -> list[int]:
-        draw = entropy.below(self._total)
-        return [draw // EVEN_ODDS if draw < self._uniform else encoded]
 
     def support(self) -> tuple[Fraction, Fraction]:
         return Fraction(self.odds, self._total), Fraction(EVEN_ODDS, self._total)

@@ -1,47 +1,27 @@
 """Strings: a hashed prefix, or the hashed whole, sent through a category mechanism."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from deniable_shared import entropy
 from deniable_shared.chance_text import how_often, percent
+from deniable_shared.core.mechanisms.many_values import SHARE_SCALE, slot_of
 from deniable_shared.mechanisms.base import FrequencyOracle, Mechanism
 from deniable_shared.mechanisms.projective import Projective
 from deniable_shared.mechanisms.rr import RandomizedResponse
 
-SHARE_SCALE = 256
 WHOLE_ROWS = 12
 _MOST_PREFIX_ROWS, _ROWS_PER_LEVEL = 254, 4
 _FEWEST_SLOTS, _MOST_SLOTS = 1400, 3906
 # How many strings the server tries at the first level, and for each prefix after that.
 _FIRST_GUESSES, _NEXT_GUESSES = 600_000, 1024
 _ORACLES: dict[str, type[FrequencyOracle]] = {"rr": RandomizedResponse, "projective": Projective}
-_MASK = (1 << 64) - 1
-
-
-def mix(state: Any) -> Any:
-    """The SplitMix64 step, on an integer or on an array of uint64."""
-    state = (state + 0x9E3779B97F4A7C15) & _MASK
-    state = ((state ^ state >> 30) * 0xBF58476D1CE4E5B9) & _MASK
-    state = ((state ^ state >> 27) * 0x94D049BB133111EB) & _MASK
-    return state ^ state >> 31
-
-
-def fingerprint(symbols: Sequence[int]) -> int:
-    state = 0
-    for symbol in symbols:
-        state = mix(state ^ symbol)
-    return state
 
 
 class Sketch(Mechanism):
     """Picks a row blindly, hashes the row's prefix of the string to a slot, and randomizes that.
-
-    Each of the prefix `lengths` has `rows` rows, from which the server grows frequent strings
-    piece by piece (prefix extension; Wang, Li and Jha 2019). The last `whole_rows` rows hash the
-    whole string, and test and measure what it found. Only the slot depends on the string, and
-    the oracle randomizes it, so the oracle's epsilon covers the whole report. The hash is public.
 
     lengths: each level's prefix length, in symbols. rows: the hash functions of each level.
     whole_rows: the hash functions of the whole string.
@@ -74,7 +54,7 @@ class Sketch(Mechanism):
         self.cell_count = (self.prefix_rows + whole_rows) * self.slots
 
     @classmethod
-    def calibrate(cls, symbols: int, max_length: int, epsilon: Fraction) -> "Sketch":
+    def calibrate(cls, symbols: int, max_length: int, epsilon: Fraction) -> Sketch:
         first, stride = (_longest(symbols, limit) for limit in (_FIRST_GUESSES, _NEXT_GUESSES))
         lengths = [*range(first, max_length, stride), max_length]
         projective = Projective.calibrate(_FEWEST_SLOTS, epsilon, _MOST_SLOTS)
@@ -91,18 +71,10 @@ class Sketch(Mechanism):
 
     def slot(self, state: Any, row: int) -> Any:
         """Where a fingerprint, or an array of them, falls in a row."""
-        return mix(state ^ (row + 1) << 32) % self.slots
+        return slot_of(state, row, self.slots)
 
     def prefix_length(self, row: int) -> int:
         return self.lengths[min(row // self.rows, len(self.lengths) - 1)]
-
-    def randomize(self, encoded: Sequence[int]) -> list[int]:
-        if entropy.below(SHARE_SCALE) < self.whole_share:
-            row = self.prefix_rows + entropy.below(self.whole_rows)
-        else:
-            row = entropy.below(self.prefix_rows)
-        slot = self.slot(fingerprint(encoded[: self.prefix_length(row)]), row)
-        return [row * self.slots + self.oracle.randomize(slot)[0]]
 
     def privacy_loss(self, delta: Fraction) -> Fraction:
         return self.oracle.privacy_loss(delta)

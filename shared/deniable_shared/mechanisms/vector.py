@@ -1,10 +1,11 @@
 """Mechanisms for vectors, built from those for numbers."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil, inf
 
-from deniable_shared import entropy
 from deniable_shared.exact import exp_below, log_above
 from deniable_shared.mechanisms.band import Hybrid
 from deniable_shared.mechanisms.base import FULL_SCALE, Mechanism, Scalar
@@ -42,13 +43,6 @@ class PerCoordinate(Mechanism):
     def title(self) -> str:
         return self.coordinate.name
 
-    def randomize(self, encoded: Sequence[int]) -> list[int]:
-        chosen: Sequence[int] = range(self.size)
-        if self.report_length < self.size:
-            chosen = sorted(entropy.sample(self.size, self.report_length))
-        run = self.coordinate.cell_count
-        return [index * run + self.coordinate.randomize(encoded[index])[0] for index in chosen]
-
     def truth_text(self) -> str:
         carried = f"{self.report_length} of the {self.size} numbers"
         return f"carries {carried}, and each {self.coordinate.truth_text()}"
@@ -67,7 +61,7 @@ class SampledVector(PerCoordinate):
         self.parameters = {"size": size, "length": length, **hybrid}
 
     @classmethod
-    def calibrate(cls, size: int, epsilon: Fraction) -> "SampledVector":
+    def calibrate(cls, size: int, epsilon: Fraction) -> SampledVector:
         length = min(max(round(epsilon / BEST_COORDINATE_EPSILON), 1), size)
         return cls(size, length, **Hybrid.calibrate(epsilon / length).parameters)
 
@@ -79,9 +73,6 @@ class LaplaceVector(PerCoordinate):
     """Laplace noise on every coordinate.
 
     distance: a bound on the L1 distance between two inputs, in positions.
-
-    Rounding interpolates between grid points whose probabilities differ by at most 1/a, so a log
-    probability moves by at most 1/a - 1 per step of distance. Composition is a second bound.
     """
 
     name = "laplace_vector"
@@ -93,7 +84,7 @@ class LaplaceVector(PerCoordinate):
         self.distance = distance
 
     @classmethod
-    def calibrate(cls, size: int, norm: float | None, epsilon: Fraction) -> "LaplaceVector":
+    def calibrate(cls, size: int, norm: float | None, epsilon: Fraction) -> LaplaceVector:
         distance = diameter(size, norm, 1)
         per_range = epsilon * FULL_SCALE / distance
         if per_range * size < epsilon * Fraction(101, 100):
@@ -122,7 +113,7 @@ class GaussianVector(PerCoordinate):
     @classmethod
     def calibrate(
         cls, size: int, norm: float | None, epsilon: Fraction, delta: Fraction
-    ) -> "GaussianVector":
+    ) -> GaussianVector:
         return cls(size, **Gaussian.calibrate(epsilon, delta, diameter(size, norm, 2)).parameters)
 
     def privacy_loss(self, delta: Fraction) -> Fraction:

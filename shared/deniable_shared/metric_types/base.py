@@ -1,18 +1,24 @@
 """What every metric type offers, so that no other code needs to ask which type it has."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from math import inf
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from deniable_shared.core.encoding import Encoding
 from deniable_shared.errors import CalibrationError
 from deniable_shared.mechanisms.auto import best_for_category
-from deniable_shared.mechanisms.base import FULL_SCALE, MAX_CELLS, Mechanism
+from deniable_shared.mechanisms.base import MAX_CELLS, Mechanism
 from deniable_shared.mechanisms.projective import Projective
 from deniable_shared.mechanisms.rr import RandomizedResponse
 from deniable_shared.mechanisms.subset import Subset
 from deniable_shared.toml_table import TomlTable
+
+if TYPE_CHECKING:
+    from typing import Self
 
 # What an app passes to `record`. A word is listed in the schema, and text is not.
 Form = Literal["flag", "word", "words", "text", "number", "numbers", "pair", "nothing"]
@@ -24,8 +30,8 @@ FOLDS = (*PICKS, "sum", "mean", "max")
 NARROWEST_RANGE = 1e-100
 
 
-class MetricType(ABC):
-    """Which values a metric takes, and how they become a mechanism's input."""
+class MetricType(Encoding, ABC):
+    """An encoding, and what only the compiler and the server need to know about it."""
 
     name: ClassVar[str]
     first_format: ClassVar[int] = 1  # of the schemas that may have it
@@ -60,22 +66,6 @@ class MetricType(ABC):
         if mechanism.privacy_loss(delta) > epsilon:
             raise CalibrationError(f"'{name}' cannot stay within this epsilon")
         return mechanism
-
-    @abstractmethod
-    def clean(self, value: Any) -> Any:
-        """A checked, plain value, not yet clipped, that `collect` can combine and JSON can hold."""
-
-    def combine(self, earlier: Any, later: Any) -> Any:
-        """Two cleaned values as one, for a type that takes no `collect`."""
-        raise NotImplementedError
-
-    @abstractmethod
-    def encode(self, cleaned: Any) -> Any:
-        """Clip, and give the integers that a mechanism randomizes."""
-
-    def clips(self, cleaned: Any) -> bool:
-        """Whether `encode` must cut this value down to fit."""
-        return False
 
     def is_listed(self, value: Any) -> bool:
         """False for a schema's own value that `clean` would quietly replace or leave out."""
@@ -134,23 +124,15 @@ class Scaled(MetricType):
 
     collects = FOLDS
     estimates_means = True
-
-    def __init__(self, low: float, high: float, norm: float | str | None) -> None:
-        self.low, self.high = self.scale = float(low), float(high)
-        self.norm = None if norm is None else float(norm)
+    low: float
+    high: float
+    norm: float | None
 
     def value_at(self, position: float) -> float:
         return self.low + (self.high - self.low) * position
 
     def _norm_key(self) -> float | str | None:
         return "inf" if self.norm == inf else self.norm  # JSON has no infinity
-
-    def _position(self, number: float) -> int:
-        if number <= self.low:
-            return 0
-        if number >= self.high:
-            return FULL_SCALE
-        return int((number - self.low) / (self.high - self.low) * FULL_SCALE)
 
     def _clipped_text(self, unit: str | None) -> str:
         return f"clipped to {span_text(self.low, self.high, unit)}"

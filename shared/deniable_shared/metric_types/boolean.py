@@ -1,19 +1,23 @@
 """True or false."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from __future__ import annotations
 
-from deniable_shared.errors import UnusableValue
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from deniable_shared.core import encoding
 from deniable_shared.metric_types.base import (
     PICKS,
     Calibration,
     Choice,
 )
-from deniable_shared.plain import to_number, unwrap
 from deniable_shared.toml_table import TomlTable
 
+if TYPE_CHECKING:
+    from typing import Self
 
-class Boolean(Choice):
+
+class Boolean(encoding.Boolean, Choice):
     name = "boolean"
     mechanisms: ClassVar[Mapping[str, Calibration]] = {
         name: Choice.mechanisms[name] for name in ("auto", "rr")
@@ -28,17 +32,6 @@ class Boolean(Choice):
 
     def keys(self) -> dict[str, Any]:
         return {}
-
-    def clean(self, value: Any) -> bool:
-        if value is True or value is False:
-            return value
-        value = unwrap(value)
-        if hasattr(value, "__float__") and to_number(value) in (0, 1):
-            return bool(value)
-        raise UnusableValue("the value is not true or false")
-
-    def encode(self, cleaned: bool) -> int:
-        return 0 if cleaned else 1
 
     def probes(self) -> list[bool]:
         return [True, False]

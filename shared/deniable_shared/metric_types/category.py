@@ -1,29 +1,32 @@
 """One of a list of values."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from __future__ import annotations
 
-from deniable_shared.errors import UnusableValue
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from deniable_shared.core import encoding
 from deniable_shared.metric_types.base import (
     Choice,
     absence_warning,
     all_names,
 )
-from deniable_shared.plain import to_text
 from deniable_shared.toml_table import TomlTable
+
+if TYPE_CHECKING:
+    from typing import Self
 
 MAX_VALUES = 65_536
 
 
-class Category(Choice):
+class Category(encoding.Category, Choice):
     name = "category"
     schema_keys = ("values", "other")
     form = "word"
 
     def __init__(self, values: Sequence[str], other: str | None = None) -> None:
+        super().__init__(values, other)
         self.names = tuple(values)
-        self.other = other
-        self._indexes = {value: index for index, value in enumerate(values)}
 
     @classmethod
     def read(cls, table: TomlTable) -> Self:
@@ -40,19 +43,8 @@ class Category(Choice):
     def keys(self) -> dict[str, Any]:
         return {"values": list(self.names), "other": self.other}
 
-    def clean(self, value: Any) -> str:
-        text = value if type(value) is str else to_text(value)
-        if text in self._indexes:
-            return text
-        if self.other is None:
-            raise UnusableValue("the value is not listed in `values`, and there is no `other`")
-        return self.other
-
-    def encode(self, cleaned: str) -> int:
-        return self._indexes[cleaned]
-
     def is_listed(self, value: Any) -> bool:
-        return str(value) in self._indexes or str(value).lower() in self._indexes
+        return str(value) in self.indexes or str(value).lower() in self.indexes
 
     def merged_with(self, older: Sequence[Self]) -> Self | None:
         """A value that some lack is folded into `other`, since that is where they put it."""
@@ -60,7 +52,7 @@ class Category(Choice):
             return None
         if self.other is None:
             return type(self)(all_names([self, *older]))
-        common = [name for name in self.names if all(name in each._indexes for each in older)]
+        common = [name for name in self.names if all(name in each.indexes for each in older)]
         return type(self)(common, self.other)
 
     def places_of(self, part: Self) -> list[int]:

@@ -1,15 +1,18 @@
 """Two values in one report, so that one can be read by the other."""
 
-from collections.abc import Mapping, Sequence, Set
-from itertools import islice
-from typing import Any, NamedTuple, Self
+from __future__ import annotations
 
-from deniable_shared.errors import UnusableValue
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from deniable_shared.core import encoding
 from deniable_shared.metric_types.base import Choice
 from deniable_shared.metric_types.category import Category
 from deniable_shared.metric_types.distribution import Distribution
-from deniable_shared.plain import is_sequence
 from deniable_shared.toml_table import TomlTable
+
+if TYPE_CHECKING:
+    from typing import Self
 
 SEPARATOR = "|"
 # The covariance of a side's totals can take time in the square of this.
@@ -21,11 +24,11 @@ class Side(NamedTuple):
     kind: Any  # a Category or a Distribution
 
     @classmethod
-    def of(cls, name: str, **keys: Any) -> "Side":
+    def of(cls, name: str, **keys: Any) -> Side:
         return cls(name, (Distribution if "edges" in keys else Category)(**keys))
 
     @classmethod
-    def read(cls, metric: TomlTable, key: str) -> "Side":
+    def read(cls, metric: TomlTable, key: str) -> Side:
         table = metric.table(key, '{ name = "plan", values = [...] }, or a name and edges')
         table.allow_only(("name", "values", "other", "edges"))
         name = table.check_name("name", table.get("name", "this side's name in quotes", str))
@@ -37,14 +40,14 @@ class Side(NamedTuple):
         keys = {"name": self.name, **self.kind.keys()}
         return {key: value for key, value in keys.items() if value is not None}
 
-    def merged_with(self, older: Sequence["Side"]) -> "Side | None":
+    def merged_with(self, older: Sequence[Side]) -> Side | None:
         if any((each.name, each.kind.name) != (self.name, self.kind.name) for each in older):
             return None
         kind = self.kind.merged_with([each.kind for each in older])
         return Side(self.name, kind) if kind else None
 
 
-class Crosstab(Choice):
+class Crosstab(encoding.Crosstab, Choice):
     """A category of pairs, row by row."""
 
     name = "crosstab"
@@ -54,6 +57,7 @@ class Crosstab(Choice):
     form = "pair"
 
     def __init__(self, rows: Mapping[str, Any], columns: Mapping[str, Any]) -> None:
+        super().__init__(rows, columns)
         self.rows, self.columns = self.sides = Side.of(**rows), Side.of(**columns)
         self.names = tuple(
             row + SEPARATOR + column
@@ -76,28 +80,11 @@ class Crosstab(Choice):
     def keys(self) -> dict[str, Any]:
         return {"rows": self.rows.keys(), "columns": self.columns.keys()}
 
-    def clean(self, value: Any) -> list[Any]:
-        if (pair := self._pair(value)) is None:
-            raise UnusableValue(f"the value is not a pair, ({self.rows.name}, {self.columns.name})")
-        return [side.kind.clean(half) for side, half in zip(self.sides, pair, strict=True)]
-
-    def _pair(self, value: Any) -> list[Any] | None:
-        if isinstance(value, Mapping):
-            pair = [value[side.name] for side in self.sides if side.name in value]
-        else:
-            pair = (
-                list(islice(value, 3)) if is_sequence(value) and not isinstance(value, Set) else []
-            )
-        return pair if len(pair) == 2 else None
-
-    def encode(self, cleaned: list[Any]) -> int:
-        return self._place(self.rows.kind.encode(cleaned[0]), self.columns.kind.encode(cleaned[1]))
-
     def _place(self, row: int, column: int) -> int:
         return row * len(self.columns.kind.names) + column
 
     def is_listed(self, value: Any) -> bool:
-        halves = zip(self.sides, self._pair(value) or (), strict=False)
+        halves = zip(self.sides, self.halves(value))
         return all(side.kind.is_listed(half) for side, half in halves)
 
     def merged_with(self, older: Sequence[Self]) -> Self | None:
@@ -111,7 +98,7 @@ class Crosstab(Choice):
         return [self._place(row, column) for row in rows for column in columns]
 
     def probes(self) -> list[tuple[Any, Any]]:
-        return list(zip(self.rows.kind.probes(), self.columns.kind.probes(), strict=True))
+        return list(zip(self.rows.kind.probes(), self.columns.kind.probes()))
 
     def example(self) -> list[Any]:
         return [side.kind.example() for side in self.sides]

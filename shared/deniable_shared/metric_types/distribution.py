@@ -1,22 +1,25 @@
 """A number, reported as the bucket that holds it."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any, Self
+from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from deniable_shared.core import encoding
 from deniable_shared.metric_types.base import (
     FOLDS,
     Choice,
     span_text,
 )
-from deniable_shared.plain import to_number
 from deniable_shared.toml_table import TomlTable
+
+if TYPE_CHECKING:
+    from typing import Self
 
 MAX_EDGES = 1023
 
 
-class Distribution(Choice):
+class Distribution(encoding.Distribution, Choice):
     name = "distribution"
     schema_keys = ("edges",)
     estimated = "each bucket's share of"
@@ -24,27 +27,21 @@ class Distribution(Choice):
     collects = FOLDS
 
     def __init__(self, edges: Sequence[float]) -> None:
-        self.edges = tuple(map(float, edges))
+        super().__init__(edges)
         texts = [repr(edge).removesuffix(".0") for edge in self.edges]
-        inner = (f"[{low},{high})" for low, high in pairwise(texts))
+        inner = (f"[{low},{high})" for low, high in zip(texts, texts[1:]))
         self.names = (f"(-inf,{texts[0]})", *inner, f"[{texts[-1]},inf)")
 
     @classmethod
     def read(cls, table: TomlTable) -> Self:
         expected = f"1 to {MAX_EDGES:,} finite numbers in increasing order, such as [1, 10, 100]"
         edges = table.numbers("edges", expected)
-        if not 0 < len(edges) <= MAX_EDGES or any(low >= high for low, high in pairwise(edges)):
+        if not 0 < len(edges) <= MAX_EDGES or edges != sorted(set(edges)):
             table.refuse_value("edges", expected)
         return cls(edges)
 
     def keys(self) -> dict[str, Any]:
         return {"edges": list(self.edges)}
-
-    def clean(self, value: Any) -> float:
-        return to_number(value)
-
-    def encode(self, cleaned: float) -> int:
-        return bisect_right(self.edges, cleaned)
 
     def merged_with(self, older: Sequence[Self]) -> Self | None:
         common = set(self.edges).intersection(*(each.edges for each in older))

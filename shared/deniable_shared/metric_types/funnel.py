@@ -1,17 +1,21 @@
 """The furthest of several ordered steps."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from __future__ import annotations
 
-from deniable_shared.errors import UnusableValue
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from deniable_shared.core import encoding
 from deniable_shared.metric_types.base import Choice, absence_warning
-from deniable_shared.plain import to_text
 from deniable_shared.toml_table import TomlTable
+
+if TYPE_CHECKING:
+    from typing import Self
 
 MAX_STEPS = 64
 
 
-class Funnel(Choice):
+class Funnel(encoding.Funnel, Choice):
     name = "funnel"
     first_format = 2
     schema_keys = ("steps",)
@@ -22,7 +26,8 @@ class Funnel(Choice):
     form = "word"
 
     def __init__(self, steps: Sequence[str]) -> None:
-        self.names = tuple(steps)
+        super().__init__(steps)
+        self.names = self.steps
 
     @classmethod
     def read(cls, table: TomlTable) -> Self:
@@ -30,17 +35,6 @@ class Funnel(Choice):
 
     def keys(self) -> dict[str, Any]:
         return {"steps": list(self.names)}
-
-    def clean(self, value: Any) -> str:
-        if (text := to_text(value)) not in self.names:
-            raise UnusableValue("the value is not listed in `steps`")
-        return text
-
-    def combine(self, earlier: str, later: str) -> str:
-        return max(earlier, later, key=self.encode)
-
-    def encode(self, cleaned: str) -> int:
-        return self.names.index(cleaned)
 
     def scores(self, cleaned: str) -> Iterable[tuple[str, float]]:
         return [(step, 1) for step in self.names[: self.encode(cleaned) + 1]]

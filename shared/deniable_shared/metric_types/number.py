@@ -1,8 +1,11 @@
 """A number in a range, whose mean is estimated."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from deniable_shared.core import encoding
 from deniable_shared.mechanisms.band import Band, Hybrid
 from deniable_shared.mechanisms.gaussian import Gaussian
 from deniable_shared.mechanisms.laplace import Laplace, Mdm
@@ -10,11 +13,13 @@ from deniable_shared.metric_types.base import (
     Calibration,
     Scaled,
 )
-from deniable_shared.plain import lp_norm, to_number, to_numbers
 from deniable_shared.toml_table import TomlTable
 
+if TYPE_CHECKING:
+    from typing import Self
 
-class Number(Scaled):
+
+class Number(encoding.Number, Scaled):
     name = "number"
     schema_keys = ("range", "norm")
     mechanisms: ClassVar[Mapping[str, Calibration]] = {
@@ -28,7 +33,8 @@ class Number(Scaled):
     names = ("mean",)
 
     def __init__(self, range: Sequence[float], norm: float | str | None = None) -> None:
-        super().__init__(range[0], range[1], norm)
+        super().__init__(range, norm)
+        self.scale = self.low, self.high
         self.form = "number" if norm is None else "numbers"
 
     @classmethod
@@ -37,18 +43,6 @@ class Number(Scaled):
 
     def keys(self) -> dict[str, Any]:
         return {"range": [self.low, self.high], "norm": self._norm_key()}
-
-    def clean(self, value: Any) -> float:
-        return to_number(value) if self.norm is None else lp_norm(to_numbers(value), self.norm)
-
-    def clip(self, cleaned: float) -> float:
-        return min(max(cleaned, self.low), self.high)
-
-    def clips(self, cleaned: float) -> bool:
-        return not self.low <= cleaned <= self.high
-
-    def encode(self, cleaned: float) -> int:
-        return self._position(cleaned)
 
     def scores(self, cleaned: float) -> Iterable[tuple[str, float]]:
         return ((self.names[0], self.clip(cleaned)),)

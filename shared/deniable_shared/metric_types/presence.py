@@ -1,12 +1,17 @@
 """That a device ran in a window, and how many windows ago it first did. It has no noise."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Final, Literal, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal, NoReturn
 
 from deniable_shared.errors import UnusableValue
 from deniable_shared.mechanisms.exact import Exact
 from deniable_shared.metric_types.base import Calibration, Choice
 from deniable_shared.toml_table import TomlTable
+
+if TYPE_CHECKING:
+    from typing import Self
 
 MAX_AGE = 1000
 EARLIER: Final = "earlier"

@@ -1,20 +1,23 @@
 """Any few of a list of values."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from __future__ import annotations
 
-from deniable_shared import entropy
-from deniable_shared.errors import UnusableValue
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from deniable_shared.core import encoding
 from deniable_shared.mechanisms.subset import Subset
 from deniable_shared.metric_types.base import Calibration, MetricType, absence_warning, all_names
 from deniable_shared.metric_types.category import Category
-from deniable_shared.plain import is_sequence, to_text, unwrap
 from deniable_shared.toml_table import TomlTable
+
+if TYPE_CHECKING:
+    from typing import Self
 
 MAX_VALUES, MAX_ITEMS = 4096, 64
 
 
-class Set(MetricType):
+class Set(encoding.Set, MetricType):
     """A cleaned set is a sorted list of listed values; a window's value is their union."""
 
     name = "set"
@@ -29,10 +32,9 @@ class Set(MetricType):
     collects = ()
 
     def __init__(self, values: Sequence[str], max_items: int) -> None:
+        super().__init__(values, max_items)
         self._member = Category(values)
         self.names = self._member.names
-        self._listed = frozenset(values)
-        self.max_items = max_items
 
     @classmethod
     def read(cls, table: TomlTable) -> Self:
@@ -41,28 +43,6 @@ class Set(MetricType):
 
     def keys(self) -> dict[str, Any]:
         return {"values": list(self.names), "max_items": self.max_items}
-
-    def clean(self, value: Any) -> list[str]:
-        value = unwrap(value)
-        texts = {to_text(item) for item in value} if is_sequence(value) else {to_text(value)}
-        listed = sorted(texts & self._listed)
-        if texts and not listed:
-            raise UnusableValue("the value is not listed in `values`")
-        return listed
-
-    def combine(self, earlier: list[str], later: list[str]) -> list[str]:
-        return sorted({*earlier, *later})
-
-    def clips(self, cleaned: list[str]) -> bool:
-        return len(cleaned) > self.max_items
-
-    def encode(self, cleaned: list[str]) -> list[int]:
-        """Exactly `max_items` indexes: a random few of too many, or padded past the values."""
-        indexes = sorted(map(self._member.encode, cleaned))
-        if len(indexes) > self.max_items:
-            return [indexes[at] for at in sorted(entropy.sample(len(indexes), self.max_items))]
-        first_pad = len(self.names)
-        return [*indexes, *range(first_pad, first_pad + self.max_items - len(indexes))]
 
     def is_listed(self, value: Any) -> bool:
         return all(map(self._member.is_listed, value if isinstance(value, list) else [value]))

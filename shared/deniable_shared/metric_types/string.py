@@ -1,25 +1,28 @@
 """Text that nobody listed."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 from unicodedata import is_normalized, normalize
 
-from deniable_shared.errors import UnusableValue
+from deniable_shared.core import encoding
 from deniable_shared.mechanisms.sketch import Sketch
 from deniable_shared.metric_types.base import (
     Calibration,
     MetricType,
     absence_warning,
 )
-from deniable_shared.plain import to_text
 from deniable_shared.toml_table import TomlTable
 
+if TYPE_CHECKING:
+    from typing import Self
+
 MAX_BYTES = 128
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class String(MetricType):
+class String(encoding.String, MetricType):
     """Encoded as symbols: places in the alphabet or, without one, UTF-8 bytes."""
 
     name = "string"
@@ -34,7 +37,7 @@ class String(MetricType):
     names = ()  # they are discovered, or asked for
 
     def __init__(self, max_length: int, alphabet: str | None = None) -> None:
-        self.max_length, self.alphabet = max_length, alphabet
+        super().__init__(max_length, alphabet)
         self.alphabet_size = len(alphabet) if alphabet else 256
 
     @classmethod
@@ -54,19 +57,6 @@ class String(MetricType):
 
     def keys(self) -> dict[str, Any]:
         return {"max_length": self.max_length, "alphabet": self.alphabet}
-
-    def clean(self, value: Any) -> str:
-        """Cut at once, unlike other types, so that a device keeps no more than it could send."""
-        text = normalize("NFC", value if type(value) is str else to_text(value))
-        if _LONE_SURROGATE.search(text):
-            raise UnusableValue("the value is not valid Unicode")
-        text = text.encode()[: self.max_length].decode(errors="ignore")
-        if self.alphabet and text.strip(self.alphabet):
-            raise UnusableValue("the value has a character that is not in `alphabet`")
-        return text
-
-    def encode(self, cleaned: str) -> Sequence[int]:
-        return list(map(self.alphabet.index, cleaned)) if self.alphabet else cleaned.encode()
 
     def decode(self, symbols: Sequence[int]) -> str | None:
         """The text with these symbols, if a device could have sent it."""

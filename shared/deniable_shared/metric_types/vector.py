@@ -1,17 +1,21 @@
 """Several numbers that share one report."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from __future__ import annotations
 
-from deniable_shared.errors import UnusableValue
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from deniable_shared.core import encoding
 from deniable_shared.mechanisms.base import MAX_REPORT_LENGTH
 from deniable_shared.mechanisms.vector import GaussianVector, LaplaceVector, SampledVector
 from deniable_shared.metric_types.base import NARROWEST_RANGE, Calibration, Scaled
-from deniable_shared.plain import lp_norm, to_numbers
 from deniable_shared.toml_table import TomlTable
 
+if TYPE_CHECKING:
+    from typing import Self
 
-class Vector(Scaled):
+
+class Vector(encoding.Vector, Scaled):
     """Each coordinate lies in `range`, or the whole vector in a ball of radius `bound`."""
 
     name = "vector"
@@ -31,9 +35,8 @@ class Vector(Scaled):
         norm: float | str | None = None,
         bound: float = 0.0,
     ) -> None:
-        low, high = range or (-bound, bound)
-        super().__init__(low, high, norm)
-        self.size = size
+        super().__init__(size, range, norm, bound)
+        self.scale = self.low, self.high
         self.names = _numerals(size)
 
     @classmethod
@@ -51,30 +54,8 @@ class Vector(Scaled):
             return {"size": self.size, "range": [self.low, self.high]}
         return {"size": self.size, "norm": self._norm_key(), "bound": self.high}
 
-    def clean(self, value: Any) -> list[float]:
-        numbers = to_numbers(value)
-        if len(numbers) != self.size:
-            raise UnusableValue(f"the value is not a sequence of {self.size} numbers")
-        return numbers
-
-    def clip(self, cleaned: list[float]) -> list[float]:
-        if self.norm is None:
-            return [min(max(number, self.low), self.high) for number in cleaned]
-        # Measured on a shrunken copy, since lp_norm saturates on huge input.
-        largest = max(map(abs, cleaned)) or 1.0
-        length = lp_norm([number / largest for number in cleaned], self.norm)
-        if length * largest <= self.high:
-            return cleaned
-        return [number / largest / length * self.high for number in cleaned]
-
-    def clips(self, cleaned: list[float]) -> bool:
-        return self.clip(cleaned) != cleaned
-
-    def encode(self, cleaned: list[float]) -> list[int]:
-        return [self._position(number) for number in self.clip(cleaned)]
-
     def scores(self, cleaned: list[float]) -> Iterable[tuple[str, float]]:
-        return zip(self.names, self.clip(cleaned), strict=True)
+        return zip(self.names, self.clip(cleaned))
 
     def value_at(self, position: float) -> float:
         """Shrunken under a norm, so that any `size` of these lie inside the ball."""

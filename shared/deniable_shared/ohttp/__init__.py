@@ -3,6 +3,8 @@
 Only `sealing` needs the relay extra.
 """
 
+from __future__ import annotations
+
 from deniable_shared.errors import DeniableError
 
 GATEWAY_PATH = "/.well-known/ohttp-gateway"

@@ -1,5 +1,7 @@
 """Binary HTTP (RFC 9292). Both framings are read, and the known-length one is written."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -26,7 +28,7 @@ class Request(NamedTuple):
         return _padded(_number(_REQUEST) + control, self.headers, self.body)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Request":
+    def from_bytes(cls, data: bytes) -> Request:
         reader = _Reader.of_message(data, _REQUEST)
         method, _, _, path = (reader.text() for _ in range(4))
         return cls(method, path, *reader.rest())
@@ -41,7 +43,7 @@ class Response(NamedTuple):
         return _padded(_number(_RESPONSE) + _number(self.status), self.headers, self.body)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Response":
+    def from_bytes(cls, data: bytes) -> Response:
         reader = _Reader.of_message(data, _RESPONSE)
         for _ in range(MAX_INFORMATIONAL):
             status = reader.number()
@@ -70,9 +72,9 @@ def _padded(start: bytes, headers: Mapping[str, str], body: bytes) -> bytes:
 def _number(value: int) -> bytes:
     """The first two bits give the length: 1, 2, 4 or 8 bytes."""
     if value < 1 << 6:
-        return value.to_bytes(1)
+        return value.to_bytes(1, "big")
     power = 1 if value < 1 << 14 else 2 if value < 1 << 30 else 3
-    return (value | power << (8 << power) - 2).to_bytes(1 << power)
+    return (value | power << (8 << power) - 2).to_bytes(1 << power, "big")
 
 
 def _counted(data: bytes) -> bytes:
@@ -92,7 +94,7 @@ class _Reader:
         self._data, self._at, self._has_lengths = data, 0, True
 
     @classmethod
-    def of_message(cls, data: bytes, kind: int) -> "_Reader":
+    def of_message(cls, data: bytes, kind: int) -> _Reader:
         reader = cls(data)
         framing = reader.number()
         if framing not in (kind, kind + _INDETERMINATE):
@@ -104,7 +106,7 @@ class _Reader:
         first = self._take(1)[0]
         if first < 1 << 6:
             return first
-        return int.from_bytes(bytes([first & 0x3F]) + self._take((1 << (first >> 6)) - 1))
+        return int.from_bytes(bytes([first & 0x3F]) + self._take((1 << (first >> 6)) - 1), "big")
 
     def text(self) -> str:
         return self._counted().decode("latin-1")

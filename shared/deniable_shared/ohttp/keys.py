@@ -1,5 +1,7 @@
 """A gateway's public key, as RFC 9458 section 3 encodes it."""
 
+from __future__ import annotations
+
 import struct
 from base64 import b64decode, urlsafe_b64encode
 from collections.abc import Iterable
@@ -27,7 +29,7 @@ class KeyConfig(NamedTuple):
         return urlsafe_b64encode(self.to_bytes()).decode().rstrip("=")
 
     @classmethod
-    def from_text(cls, text: object) -> "KeyConfig":
+    def from_text(cls, text: object) -> KeyConfig:
         with suppress(ValueError, struct.error):
             data = b64decode(_padded(str(text).strip()), b"-_", validate=True)
             key_id, kem, public_key, length = _START.unpack_from(data)
@@ -42,7 +44,9 @@ class KeyConfig(NamedTuple):
 
 def key_list(configs: Iterable[KeyConfig]) -> bytes:
     """An application/ohttp-keys body."""
-    return b"".join(len(data).to_bytes(2) + data for data in map(KeyConfig.to_bytes, configs))
+    return b"".join(
+        len(data).to_bytes(2, "big") + data for data in map(KeyConfig.to_bytes, configs)
+    )
 
 
 def _padded(text: str) -> str:

@@ -1,5 +1,7 @@
 """Seal and open messages, as RFC 9458 section 4 says. pyhpke does the cryptography."""
 
+from __future__ import annotations
+
 import struct
 from collections.abc import Mapping
 

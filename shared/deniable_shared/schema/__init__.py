@@ -1,15 +1,18 @@
 """The schema: one app's metrics, labels and budget."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping
 from fractions import Fraction
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from deniable_shared.accounting import Budget, Cost, affordable_windows
+from deniable_shared.accounting import Budget, Cost, affordable_windows, filter_order
 from deniable_shared.definition import Definition
 from deniable_shared.errors import SchemaError, UnknownMetric, suggest
 from deniable_shared.labels import Label
+from deniable_shared.manifest_upgrade import upgraded
 from deniable_shared.schema.file import FORMAT, load, parse
 from deniable_shared.schema.metric import Metric, report_costs
 from deniable_shared.windows import most_windows
@@ -46,12 +49,12 @@ class Schema:
         return f"<Schema {self.app}: {', '.join(self.entries)}>"
 
     @staticmethod
-    def load(source: "str | PathLike[str] | Traversable") -> "Schema":
+    def load(source: str | PathLike[str] | Traversable) -> Schema:
         """Read a schema from a path or a package resource."""
         return Schema(*load(source))
 
     @staticmethod
-    def parse(text: str, name: str = "schema") -> "Schema":
+    def parse(text: str, name: str = "schema") -> Schema:
         """Read a schema from TOML text; errors call it `name`."""
         return Schema(*parse(text, name))
 
@@ -96,8 +99,15 @@ class Schema:
             "metrics": [metric.to_json(self.format) for metric in self.entries.values()],
         }
 
+    def manifest(self) -> dict[str, Any]:
+        """What drives a device."""
+        resolved, budget = self.to_json(), self.budget
+        if budget.accounting == "renyi":
+            resolved["renyi_order"] = filter_order(budget.epsilon, budget.delta)
+        return upgraded(resolved)
+
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Schema":
+    def from_json(cls, stored: dict[str, Any]) -> Schema:
         if stored["format"] not in range(1, FORMAT + 1):
             raise SchemaError(f"schema format {stored['format']} needs a newer Deniable")
         budget = dict(stored["budget"])

@@ -1,5 +1,7 @@
 """Read a schema's [budget] table, and check that it pays for the metrics."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Collection, Mapping
 from fractions import Fraction

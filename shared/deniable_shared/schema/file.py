@@ -1,7 +1,10 @@
 """Read and validate a schema file."""
 
+from __future__ import annotations
+
 import codecs
 import re
+import sys
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,12 +33,14 @@ class Sections(NamedTuple):
     format: int
 
 
-def load(source: "str | PathLike[str] | Traversable") -> Sections:
-    file = Path(source) if isinstance(source, str | PathLike) else source
+def load(source: str | PathLike[str] | Traversable) -> Sections:
+    file = Path(source) if isinstance(source, (str, PathLike)) else source
+    if not hasattr(file, "read_bytes"):
+        raise SchemaError("the schema must be a path, a package resource or a Schema")
     return parse(read_text(file), str(file))
 
 
-def read_text(file: "Traversable") -> str:
+def read_text(file: Traversable) -> str:
     try:
         content = file.read_bytes()
     except OSError as error:
@@ -72,7 +77,11 @@ def parse(text: str, file: str) -> Sections:
 
 
 def _read_toml(text: str, file: str) -> dict[str, Any]:
-    import tomllib  # a schema that comes from a store or a ledger never needs it
+    # A schema that comes from a store or a ledger never needs the parser.
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
 
     lines = re.split("\r\n?|\n", text.removeprefix("\ufeff"))
     try:

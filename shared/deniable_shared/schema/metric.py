@@ -1,5 +1,7 @@
 """One metric of a schema, and how its [metrics.NAME] table is read."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -53,7 +55,7 @@ class Metric(NamedTuple):
         return stored
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Metric":
+    def from_json(cls, stored: dict[str, Any]) -> Metric:
         return cls(
             Definition.from_json(stored),
             stored["description"],

@@ -11,9 +11,9 @@ from deniable_server.estimators import estimator_for
 from deniable_server.estimators.base import Floats
 from deniable_server.estimators.means import MeanEstimator
 from deniable_server.tools.mdm_study.constant_c import ConstantC
+from deniable_shared.core.plain import lp_norm
 from deniable_shared.errors import DeniableError
 from deniable_shared.metric_types import Number
-from deniable_shared.plain import lp_norm
 
 POWERS = (1.0, 2.0, inf)
 EPSILONS = (0.1, 0.5, 1.0, 2.0, 4.0)

@@ -1,0 +1,1 @@
+"""Everything that is particular to a Python process: threads, forks, exit, files and HTTP."""
