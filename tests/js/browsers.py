@@ -15,7 +15,7 @@ from support.data import ROOT
 # Firefox takes several times as long over each page.
 BROWSERS = ["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
 BUNDLE = "/client/js/dist/deniable.min.js"
-_BLANK = '<link rel="icon" href="data:,"><script src="{}"></script>'
+_BLANK = '<head><link rel="icon" href="data:,"><script src="{}"></script>'
 # Timers never fire, so whatever happens was caused by the test or by the page's closing.
 _START = """([manifest, url, options, start]) => {
     window.setTimeout = () => 0;
@@ -81,7 +81,7 @@ class Device:
         return tab
 
     def start(self, tab, url=None, day=0, **options):
-        options["labels"] = {"case": self.case}
+        options = {"labels": {"case": self.case}, "countAutomation": True, **options}
         tab.evaluate(_START, [self.manifest, url or self.aggregator.url, options, NOON + day * DAY])
         return tab
 
@@ -104,10 +104,8 @@ class Device:
 
 
 def stored(tab):
-    """The notes, then the ledger's rows, of which the state is the last."""
-    rows = tab.evaluate(IN_DATABASE, "table.getAll()")
-    copies_first = sorted(rows, key=lambda row: isinstance(row, str))
-    return tab.evaluate("Object.values(localStorage)") + copies_first
+    """The notes, then the ledger's state."""
+    return tab.evaluate("Object.values(localStorage)") + tab.evaluate(IN_DATABASE, "table.getAll()")
 
 
 def excuse_being_offline(page):

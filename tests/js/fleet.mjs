@@ -2,7 +2,7 @@
 import { createCipheriv } from "node:crypto";
 import { json } from "node:stream/consumers";
 import { randomize } from "../../client/js/dist/node/index.js";
-import { pack } from "../../client/js/dist/bytes.js";
+import { pack } from "../../client/js/dist/core/bytes.js";
 
 const { manifest, url, window, values, devices } = await json(process.stdin);
 

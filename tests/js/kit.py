@@ -72,18 +72,24 @@ def build():
 
 
 @cache
-def released_build():
-    """Build the first release, as released.min.js for browsers. Returns its module for Node."""
-    source, module = released_tree() / "client" / "js" / "src", _OUTPUT / "released.js"
+def released_build(commit):
+    """Build a release, as COMMIT.min.js for browsers. Returns its module for Node."""
+    source, module = released_tree(commit) / "client" / "js" / "src", _OUTPUT / f"{commit}.js"
     builds = {
         module: [source / "node" / "index.ts", "--platform=node", "--format=esm"],
-        _OUTPUT / "released.min.js": [source / "browser" / "index.ts", "--global-name=deniable"],
+        module.with_suffix(".min.js"): [source / "browser" / "index.ts", "--global-name=deniable"],
     }
     with _one_at_a_time():
         for output, arguments in builds.items():
             if not output.exists():
                 run(ESBUILD, *arguments, "--bundle", "--target=es2022", f"--outfile={output}")
     return module
+
+
+def typed_module(schema_path, *flags):
+    outcome = deniable("manifest", schema_path, "--format", "ts", *flags)
+    assert outcome.status == 0, outcome.err
+    return outcome.out
 
 
 @contextmanager

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from deniable import Schema
 from js.browsers import IN_DATABASE, excuse_being_offline, stored
 from js.kit import DAY, HERE, NOON, manifest_of, released_build
 from support.aggregator import wait_until
-
-RELEASED_BUNDLE = "/client/js/dist/test/released.min.js"
+from support.released import RELEASES
 
 
 @pytest.mark.parametrize("stays_open", [True, False])
@@ -58,7 +58,7 @@ def test_values_recorded_up_to_the_last_moment_are_kept(device, how):
     device.start(later, day=1)
     assert later.evaluate("client.flush(120000)") is True
     assert (device.only_value("clicks"), device.reports("query")) == ("[5,6)", 1)
-    assert "gathered" not in str(stored(later))
+    assert '"gathered":[' not in str(stored(later))
 
 
 def test_a_note_that_was_played_but_not_erased_counts_once(device):
@@ -68,7 +68,7 @@ def test_a_note_that_was_played_but_not_erased_counts_once(device):
         "client.record('clicks', 2), dispatchEvent(new Event('pagehide')), client.budget()"
     )
     tab.evaluate("client.close()")
-    assert '"clicks"' in str(stored(tab)[:-2])
+    assert '"clicks"' in str(stored(tab)[:-1])
     assert device.tab(day=1).evaluate("client.flush(120000)") is True
     assert device.only_value("clicks") == "[2,3)"
 
@@ -101,7 +101,8 @@ def test_a_worker_shares_the_pages_ledger(device):
     tab.evaluate("client.record('theme', 'dark'), client.budget()")
     arguments = json.dumps([device.manifest, device.aggregator.url])
     script = f"""importScripts("{device.site.url}/client/js/dist/deniable.min.js");
-        const client = new deniable.Client(...{arguments}, {{ clock: () => {NOON * 1000} }});
+        const client = new deniable.Client(...{arguments}, {{
+            clock: () => {NOON * 1000}, countAutomation: true }});
         client.record("theme", "light");
         client.record("clicks", 1);
         client.budget().then(({{ spent }}) => postMessage(spent));"""
@@ -179,7 +180,7 @@ def test_without_usable_storage_nothing_is_sent(device, harm, reason):
 def test_a_damaged_ledger_is_not_replaced(device):
     first = device.tab()
     first.evaluate("client.close()")
-    damaged = stored(first)[0].replace('"optOuts":0', '"optOuts":1')
+    damaged = stored(first)[0].replace('"opt_outs":0', '"opt_outs":1')
     first.evaluate(IN_DATABASE, f"table.put({json.dumps(damaged)}, 'state')")
     assert_sends_nothing(device, device.tab(), "is damaged")
     assert stored(first) == [damaged]
@@ -188,8 +189,8 @@ def test_a_damaged_ledger_is_not_replaced(device):
 def test_a_request_has_no_cookie_or_referrer_and_follows_no_redirect(device, site):
     tab = device.tab("document.cookie = 'user=ada'", url=site.url)
     assert tab.evaluate("client.record('theme', 'dark'), client.flush(120000)") is False
-    ((path, headers),) = site.posts
-    site.posts.clear()
+    path, headers = site.posts[-1]
+    assert "/elsewhere" not in dict(site.posts)
     assert (path, headers["Cookie"], headers["Referer"]) == ("/v1/reports", None, None)
 
 
@@ -206,10 +207,10 @@ def test_only_the_ingest_route_answers_another_origin(device, page, aggregator):
 
 
 @pytest.mark.parametrize(("options", "asks"), [({}, 1), ({"persist": False}, 0)])
-def test_a_page_that_writes_the_ledger_asks_once_to_keep_it(device, options, asks):
+def test_a_page_asks_once_to_keep_the_ledger_and_only_after_a_yes(device, options, asks):
     tab = device.tab("window.asks = 0; navigator.storage.persist = async () => asks++", **options)
-    assert tab.evaluate("client.budget().then(() => client.disable())") is True
-    assert tab.evaluate("asks") == asks
+    assert tab.evaluate("client.budget().then(() => asks)") == 0
+    assert tab.evaluate("client.enable().then(() => client.budget()).then(() => asks)") == asks
 
 
 @pytest.fixture
@@ -219,61 +220,49 @@ def visitor(device):
     return device
 
 
-@pytest.mark.parametrize("how", ["close", "reload"])
+@pytest.mark.parametrize("how", ["close", "leave"])
 def test_a_run_is_delivered_as_its_page_goes_and_is_counted_once(visitor, how):
     later = visitor.blank()
     tab = visitor.tab()
-    tab.evaluate("addEventListener('pagehide', () => client.record('signup', 'joined'))")
     tab.evaluate("client.record('pages', 1), client.budget()")
-    tab.evaluate("client.record('pages', 1)")
-    getattr(tab, how)()
+    tab.evaluate("client.record('pages', 1), client.record('signup', 'joined')")
+    tab.close() if how == "close" else tab.goto("about:blank")
     wait_until(lambda: all(map(visitor.reports, ("signup", "pages", "visits"))))
-    wait_until(lambda: "lastBatches" in str(stored(later)))
+    wait_until(lambda: '"batches"' in str(stored(later)))
     visitor.manifest["metrics"] = []
     assert visitor.start(later, day=1).evaluate("client.flush(120000)") is True
     assert (visitor.only_value("signup"), visitor.only_value("pages")) == ("joined", "[2,3)")
-    assert visitor.reports("visits") == 1
-    assert "gathered" not in str(stored(later))
+    assert visitor.query("visits")["reports"] == 2
+    assert '"gathered":[' not in str(stored(later))
 
 
-def test_a_run_outlasts_hiding_and_counts_once_if_both_its_last_notes_are_lost(visitor):
-    hide = "dispatchEvent(new PageTransitionEvent('pagehide', { persisted: %s }))"
+def test_a_report_whose_fate_is_unknown_is_lost_and_not_made_again(visitor):
     tab = visitor.tab()
-    tab.evaluate("client.budget()")
-    tab.evaluate(hide % "true")
-    tab.evaluate("client.flush(120000)")
-    assert visitor.reports("signup") == 0
-    tab.evaluate(f"IDBDatabase.prototype.transaction = 0, {hide % 'false'}, localStorage.clear()")
-    wait_until(lambda: visitor.reports("signup"))
-    later = visitor.blank()
-    assert '"signup"' in json.dumps(json.loads(stored(later)[-1].split("\n")[1])["added"]["kept"])
-    assert visitor.start(later, day=1).evaluate("client.flush(120000)") is True
-    assert visitor.reports("signup") == 1
-    tab.evaluate("client.budget()")
-    visitor.warnings.clear()
+    tab.evaluate("client.record('signup', 'paid'), client.budget()")
+    tab.evaluate("window.fetch = async () => {}, dispatchEvent(new Event('pagehide'))")
+    tab.evaluate("localStorage.clear()")
+    visitor.manifest["metrics"] = []
+    assert visitor.tab(day=1).evaluate("client.flush(120000)") is True
+    assert (visitor.reports("signup"), visitor.query("visits")["reports"]) == (0, 2)
 
 
-def test_the_released_sdk_and_this_one_take_turns_on_one_ledger(device):
-    released_build()
-    old_manifest, new_manifest = device.manifest, manifest_of(HERE / "runs.toml")
-    old = device.tab(sdk=RELEASED_BUNDLE)
-    old.evaluate("client.record('clicks', 2), client.close()")
+@pytest.mark.parametrize("commit", RELEASES)
+def test_a_releases_ledger_and_its_last_note_carry_over(device, commit):
+    later = device.blank()
+    old = device.blank(f"/client/js/dist/test/{released_build(commit).stem}.min.js")
+    manifest, device.manifest = device.manifest, released_manifest(HERE / "tabs.toml")
+    arguments = json.dumps([device.manifest, device.aggregator.url])
+    options = f"{{ labels: {{ case: '{device.case}' }}, clock: () => {NOON * 1000} }}"
+    old.evaluate(f"window.client = new deniable.Client(...{arguments}, {options}), client.enable()")
+    old.evaluate("client.record('clicks', 2), client.budget()")
+    old.evaluate("client.record('clicks', 1)")
+    old.close()
+    wait_until(lambda: later.evaluate("localStorage.length"))
+    device.manifest = manifest
+    assert device.start(later, day=1, consent="opt-in").evaluate("client.flush(120000)") is True
+    assert device.only_value("clicks") == "[3,4)"
 
-    device.manifest = new_manifest
-    new = device.tab()
-    new.evaluate("client.budget()")
-    new.evaluate("""() => {
-        window.fetch = () => new Promise(() => {});
-        client.record("signup", "paid");
-        dispatchEvent(new PageTransitionEvent("pagehide", { persisted: true }));
-    }""")
-    wait_until(lambda: '"paid"' in str(old.evaluate("Object.values(localStorage)")))
 
-    # The released SDK meets a ledger and a note of format 2, and finishes its own report.
-    device.manifest = old_manifest
-    assert device.start(old, day=1).evaluate("client.flush(120000)") is True
-    assert device.only_value("clicks") == "[2,3)"
-    assert device.query("visits")["estimates"][-1]["count"] == 1  # "earlier"
-
-    assert device.tab(day=1).evaluate("client.flush(120000)") is True
-    assert device.only_value("signup") == "paid"
+def released_manifest(path):
+    """A schema of format 1 or 2, resolved, is what the releases took as a manifest."""
+    return Schema.load(path).to_json()

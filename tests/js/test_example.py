@@ -9,12 +9,13 @@ from js.kit import NOON, only_day
 
 pytestmark = pytest.mark.slow
 
+AS_A_PERSON = "Object.defineProperties(navigator, { webdriver: {}, userAgent: { value: 'any' } })"
 BOX = "document.getElementById('consent')"
 SENT = "document.querySelectorAll('#history li').length"
 
 
 def visit(page, site, first="", minutes=0):
-    script = f"Date.now = () => {(NOON + 60 * minutes) * 1000}; {first}"
+    script = f"{AS_A_PERSON}; Date.now = () => {(NOON + 60 * minutes) * 1000}; {first}"
     page.goto(f"{site.url}/examples/web/index.html?{urlencode({'first': script})}")
     page.wait_for_function("document.getElementById('budget').textContent")
     return page

@@ -89,13 +89,6 @@ def test_both_sdks_spend_alike(tmp_path, budget, metrics):
     assert_same_spending(tmp_path, path, moments, compared=slice(None))
 
 
-@pytest.mark.parametrize("budget", ["epsilon = 0.75", f"epsilon = 2.5, {RENYI}"])
-def test_both_sdks_sample_as_many_windows(tmp_path, budget):
-    path = write_schema(tmp_path, f'{budget}, when_short = "sample"', [PURE] * 6)
-    moments = [1_893_499_200 + day * DAY for day in range(31)]
-    assert_same_spending(tmp_path, path, moments, compared=slice(-1, None))
-
-
 def test_an_edit_cannot_get_round_the_lifetime_cap(tmp_path):
     def spend(period, metric, days):
         budget = f'period = "{period}", epsilon = 4, {RENYI}, lifetime_epsilon = 4'

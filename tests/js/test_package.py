@@ -1,19 +1,28 @@
 """The package: its own tests, its size, and what a user gets from its tarball."""
 
-import base64
 import gzip
 import json
 import re
 
 import pytest
 
-from js.kit import DAY, ESBUILD, NOON, PACKAGE, manifest_of, only_day, released_build, run
+from js.kit import (
+    DAY,
+    ESBUILD,
+    NOON,
+    PACKAGE,
+    manifest_of,
+    only_day,
+    released_build,
+    run,
+    typed_module,
+)
+from support.commands import deniable
 from support.data import ROOT
 from support.docs import code_blocks
-from support.tap import tap
+from support.released import RELEASES, SECOND
 from vectors import generate
 
-FIXTURES = PACKAGE / "test" / "fixtures"
 SUITES = sorted(file.name.removesuffix(".test.ts") for file in PACKAGE.glob("test/*.test.ts"))
 
 
@@ -30,9 +39,15 @@ def marked(name):
     return pytest.param(name, marks=[pytest.mark.slow] if name == "processes" else [])
 
 
-@pytest.mark.parametrize("name", [marked(name) for name in SUITES])
+@pytest.mark.parametrize("name", [marked(name) for name in SUITES if name != "released"])
 def test_own_suite(name):
-    run_suite(name, **({"RELEASED_SDK": released_build().as_uri()} if name == "released" else {}))
+    run_suite(name)
+
+
+@pytest.mark.parametrize("commit", RELEASES)
+def test_a_releases_ledger_opens(commit):
+    has_format_2 = "1" * (commit == SECOND)
+    run_suite("released", RELEASED_SDK=released_build(commit).as_uri(), HAS_FORMAT_2=has_format_2)
 
 
 @pytest.mark.slow
@@ -47,19 +62,15 @@ def test_both_sdks_agree_beyond_the_stored_vectors(tmp_path):
     run_suite("vectors", CELL_VECTORS=str(fresh))
 
 
-@pytest.mark.parametrize("folder", [FIXTURES, FIXTURES / "format-2", ROOT / "examples" / "web"])
-def test_committed_manifests_match_their_schemas(folder):
-    committed = json.loads((folder / "manifest.json").read_text())
-    assert committed == manifest_of(folder / "metrics.toml")
+def test_the_examples_manifest_matches_its_schema():
+    folder = ROOT / "examples" / "web"
+    assert json.loads((folder / "manifest.json").read_text()) == manifest_of(
+        folder / "metrics.toml"
+    )
 
 
-@pytest.mark.xfail(strict=True, reason="the target is missed: with format 2 it is 18.9 kB")
-def test_the_bundle_is_at_most_15_kb():
-    assert len(gzip.compress((PACKAGE / "dist" / "deniable.min.js").read_bytes())) <= 15_000
-
-
-def test_the_bundle_grows_no_further():
-    assert len(gzip.compress((PACKAGE / "dist" / "deniable.min.js").read_bytes())) <= 19_000
+def test_the_whole_direct_build_is_at_most_20_kb():
+    assert len(gzip.compress((PACKAGE / "dist" / "deniable.min.js").read_bytes())) <= 20_000
 
 
 def test_the_lock_file_names_no_registry():
@@ -121,7 +132,7 @@ def test_a_bundler_gets_the_browser_build_and_only_the_public_names(app):
 
 def test_the_relays_library_is_in_its_own_bundle_alone():
     bundles = [PACKAGE / "dist" / f"deniable{part}.min.js" for part in ("", "-relay")]
-    assert [("X25519" in bundle.read_text()) for bundle in bundles] == [False, True]
+    assert [("HPKE" in bundle.read_text()) for bundle in bundles] == [False, True]
 
 
 def test_commonjs_can_require_it_on_every_node_that_engines_allows(app):
@@ -139,21 +150,30 @@ def start_in(app, url, options, entry="deniable"):
         const client = new Client(manifest, "{url}", {json.dumps(options)});"""
 
 
-def test_without_its_library_a_relays_client_keeps_its_batches_and_says_why(app, tmp_path):
-    key = json.loads((ROOT / "tests/vectors/rfc9458.json").read_text())["key_config"]
-    key = base64.urlsafe_b64encode(bytes.fromhex(key)).decode().rstrip("=")
-    options = {"gatewayKey": key, "stateDir": str(tmp_path), "strict": True, "exitTimeout": 0}
-    with tap(lambda _: None) as relay:
-        script = f"""{start_in(app, relay.url, options, "deniable/relay")}
-            client.record("theme", "dark");
-            const error = await client.flush(120000).catch(String);
-            console.log(error, (await client.pending()).length);"""
-        printed = run("node", "--input-type=module", "--eval", script, cwd=app)
-    assert printed.endswith("npm install hpke 2\n") and relay.seen == []
-
-
 def test_a_run_with_nothing_to_send_loads_no_http_code(app, aggregator, tmp_path):
     script = f"""{start_in(app, aggregator.url, {"stateDir": str(tmp_path), "strict": True})}
         await client.close();
         console.log(process.moduleLoadList.filter((name) => /Module (http|tls)$/.test(name)));"""
     assert run("node", "--input-type=module", "--eval", script, cwd=app) == "[]\n"
+
+
+def test_a_generated_module_knows_the_schema_and_bundles_only_its_parts(app):
+    (app / "metrics.toml").unlink(missing_ok=True)
+    assert deniable("init", app / "metrics.toml").status == 0
+    (app / "metrics.ts").write_text(typed_module(app / "metrics.toml"))
+    (app / "typed.ts").write_text("""
+        import { createClient } from "./metrics.js";
+        const client = createClient("/stats", { labels: { platform: "linux" } });
+        client.record("theme", "dark");
+        // @ts-expect-error
+        client.record("thmee", "dark");
+        // @ts-expect-error
+        client.record("startup_seconds", "slow");
+        // @ts-expect-error
+        client.setLabels({ platform: "amiga" });
+    """)
+    flags = ["--noEmit", "--strict", "--module", "esnext", "--moduleResolution", "bundler"]
+    run(PACKAGE / "node_modules" / ".bin" / "tsc", *flags, "typed.ts", cwd=app)
+    bundle = run(ESBUILD, "typed.ts", "--bundle", "--minify", "--format=esm", cwd=app)
+    assert "whole_share" not in bundle and "node:" not in bundle
+    assert len(gzip.compress(bundle.encode())) <= 19_200

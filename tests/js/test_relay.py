@@ -2,8 +2,12 @@
 
 import pytest
 
+from js import chromium
+from js.browsers import Device
 from js.kit import HERE, NOON, manifest_of, run_script
+from support.aggregator import wait_until
 from support.relay import RelayedAggregator
+from support.tap import tap
 
 RELAY_BUNDLE = "/client/js/dist/deniable-relay.min.js"
 # What HTTP itself needs, and what the aggregator's own front adds.
@@ -40,3 +44,12 @@ def test_from_a_browser(way, device):
     tab = device.tab(sdk=RELAY_BUNDLE, url=way.url, gatewayKey=way.gateway_key)
     assert tab.evaluate("client.record('theme', 'dark'), client.flush(120000)") is True
     assert_arrived_sealed(way, device.case)
+
+
+@pytest.mark.slow
+def test_a_relay_that_refuses_the_preflight_is_named(way, site, tmp_path):
+    with tap(lambda _: (405, {}, b"")) as relay, chromium.launched(tmp_path) as browser:
+        device = Device(chromium.Context(browser, False).new_page(), site, way.server)
+        tab = device.tab(sdk=RELAY_BUNDLE, url=relay.url, gatewayKey=way.gateway_key, strict=True)
+        error = tab.evaluate("client.record('theme', 'dark'), client.flush(120000).catch(String)")
+        assert "must answer OPTIONS" in error and len(tab.evaluate("client.pending()")) == 1

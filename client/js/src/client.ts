@@ -1,36 +1,29 @@
 /** The SDK's public face, and the one guard that keeps its errors from the host. */
 
-import { type BudgetStatus, status } from "./account.js";
-import type { Device } from "./device.js";
-import { type LabelChanges, updatedLabels } from "./labels.js";
+import { type BudgetStatus, status } from "./core/budget.js";
+import { token } from "./core/entropy.js";
+import { DeniableError } from "./core/errors.js";
+import { type LabelChanges, updatedLabels } from "./core/labels.js";
+import { type Parts, readManifest } from "./core/manifest.js";
+import type { State } from "./core/state.js";
+import { Device } from "./device.js";
+import type { Host } from "./host.js";
 import { throwawayStore } from "./ledger.js";
-import { FLUSH_TIMEOUT, LONGEST_TIMEOUT } from "./limits.js";
 import { Log } from "./log.js";
-import type { Post, Route, Store } from "./platform.js";
-import type { Schema } from "./schema.js";
-import { checkSettings, checkTimeout, type Options } from "./settings.js";
-import type { State } from "./state.js";
+import { Recorder } from "./recorder.js";
+import { direct, isLoopback, type MakeRoute } from "./route.js";
+import { Sender } from "./sender.js";
+import { checkOptions, checkTimeout, LONGEST_TIMEOUT, type Options } from "./settings.js";
 import { type PendingReport, pendingReports, type SentReport, sentReports } from "./statuses.js";
 import { within } from "./timers.js";
 
-/** What differs between browsers and Node. */
-export interface Platform {
-  /** Whether mistakes reach the console unasked. */
-  showsWarnings?: boolean;
-  isDebugging?(): boolean;
-  doNotTrack(): boolean;
-  openStore(app: string, options: Options): Store;
-  post: Post;
-  makeDevice(...parts: ConstructorParameters<typeof Device>): Device;
-}
-
 /** What a client does. Unless `strict`, nothing here throws or rejects. */
-export interface Telemetry {
+export interface Telemetry<Metrics = Record<string, unknown>, Labels = LabelChanges> {
   /** Note a value. This never waits. */
-  record(metric: string, value: unknown): void;
+  record<Name extends keyof Metrics & string>(metric: Name, value: Metrics[Name]): void;
   /** Change these labels and keep the others. Null removes one. */
-  setLabels(labels: LabelChanges): void;
-  /** Send what is due now, within `timeout` milliseconds. True when none of it remains. */
+  setLabels(labels: Labels): void;
+  /** Send what is due now, within `timeout` milliseconds. A run that answers only saves. */
   flush(timeout?: number): Promise<boolean>;
   /** The epsilon spent and left. A client that cannot read its ledger has none left. */
   budget(): Promise<BudgetStatus>;
@@ -48,35 +41,58 @@ export interface Telemetry {
   close(): Promise<void>;
 }
 
+/** Makes the function that a generated module calls. */
+export function creator(hostHere: () => Host | undefined) {
+  return (
+    manifest: object,
+    url: string,
+    options: object | undefined,
+    parts: Parts,
+    route = direct,
+  ): Telemetry => new GuardedClient(hostHere(), manifest, url, options, parts, route);
+}
+
 export class GuardedClient implements Telemetry {
   readonly #log: Log;
   #device: Device | undefined;
   #closing: Promise<void> | undefined;
 
+  /** With no host, it is inert. */
   constructor(
-    platform: Platform,
-    makeRoute: (post: Post, url: string, options: Options) => Route,
-    manifest: object,
-    url: string,
-    given?: Options,
+    host: Host | undefined,
+    json: object,
+    given: string,
+    givenOptions: Options | undefined,
+    parts: Parts,
+    makeRoute: MakeRoute,
   ) {
-    const options = given ?? {};
-    const { strict, debug = platform.isDebugging?.() } = options;
+    const options = givenOptions ?? {};
+    const { strict, debug = host?.isDebugging?.() } = options;
     const toConsole = (message: string) => console.warn(message);
-    const output =
-      options.log ?? (strict || debug || platform.showsWarnings ? toConsole : undefined);
+    const output = options.log ?? (strict || debug || host?.showsWarnings ? toConsole : undefined);
     const log = new Log(Boolean(strict), Boolean(debug), output);
     this.#log = log;
+    if (!host) return;
     try {
-      const checked = checkSettings(manifest, url, options);
-      const settings = { ...checked, route: makeRoute(platform.post, url, options) };
-      const { app, labels: rules, isRehearsal } = settings.schema;
-      const labels = updatedLabels(rules, [], options.labels ?? {}, this.#report);
-      const store = isRehearsal ? throwawayStore() : platform.openStore(app, options);
-      this.#device = platform.makeDevice(settings, store, platform.doNotTrack(), log);
-      this.#device.begin(labels);
-      // The first send may be months away, and the developer is here now.
-      if (strict || debug) settings.route.prepare?.().catch(log.background);
+      const { exitTimeout, now, countsRobots, ...consent } = checkOptions(options);
+      const [manifest, url] = [readManifest(json, parts), host.resolve?.(given) ?? given];
+      const route = makeRoute(url, options, manifest);
+      if (consent.isRehearsal && !isLoopback(url)) {
+        throw new DeniableError("a rehearsal has no budget, so its URL must be on localhost");
+      }
+      const isBlocked = host.doNotTrack() || (!countsRobots && host.isAutomated());
+      const run = { ...consent, id: token(8), to: route.address, isBlocked, start: 0, stop: 0 };
+      const store = run.isRehearsal ? throwawayStore() : host.openStore(manifest.app, options);
+      const recorder = new Recorder(manifest, store, run, now, log);
+      recorder.labels = updatedLabels(manifest.labels, {}, options.labels ?? {}, this.#report);
+      const device = new Device(
+        recorder,
+        new Sender(recorder, route, host.post, log),
+        exitTimeout,
+        log,
+      );
+      device.hooks = host.attach(device, options, countsRobots);
+      this.#device = device;
     } catch (error) {
       if (strict) throw error;
       // No value has been recorded yet, so any message is safe to log.
@@ -90,20 +106,20 @@ export class GuardedClient implements Telemetry {
 
   setLabels(labels: LabelChanges): void {
     this.#ifOpen((device) => {
-      const rules = device.settings.schema.labels;
-      device.setLabels(updatedLabels(rules, device.recorder.labels, labels, this.#report));
+      const { manifest, labels: before } = device.recorder;
+      device.setLabels(updatedLabels(manifest.labels, before, labels, this.#report));
     });
   }
 
-  flush(timeout = FLUSH_TIMEOUT * 1000): Promise<boolean> {
+  flush(timeout = 5000): Promise<boolean> {
     const flush = async (device: Device) =>
-      !this.#closing && device.flush(checkTimeout("timeout", timeout)).finally(this.#log.throwHeld);
+      !this.#closing &&
+      device.flush("flush", checkTimeout("timeout", timeout)).finally(this.#log.throwHeld);
     return this.#guarded(flush, false);
   }
 
   budget(): Promise<BudgetStatus> {
-    const view = ({ account, added }: State, schema: Schema, now: number) =>
-      status(account, added.drawn, schema, now);
+    const view = (state: State, { manifest, now }: Recorder) => status(manifest, state, now());
     return this.#view(view, { spent: 0, remaining: 0, lifetimeSpent: 0 });
   }
 
@@ -116,7 +132,7 @@ export class GuardedClient implements Telemetry {
   }
 
   enabled(): Promise<boolean | null> {
-    return this.#guarded((device) => device.shownAnswer(), false);
+    return this.#view((_, { shownAnswer }) => shownAnswer, false);
   }
 
   enable(): Promise<boolean> {
@@ -135,22 +151,21 @@ export class GuardedClient implements Telemetry {
     return closed;
   }
 
-  #view<View>(view: (state: State, schema: Schema, now: number) => View, fallback: View) {
+  #view<View>(view: (state: State, recorder: Recorder) => View, fallback: View) {
     return this.#guarded(async (device) => {
-      const { schema, now } = device.settings;
-      return view(await device.currentState(), schema, now());
+      await device.step("save");
+      const { recorder } = device;
+      return recorder.latest ? view(recorder.latest, recorder) : fallback;
     }, fallback);
   }
 
   #storeAnswer(answer: boolean): Promise<boolean> {
-    if (!this.#device) this.#log.warn("the answer was not stored: the client could not start");
     return this.#guarded((device) => device.storeAnswer(answer), false);
   }
 
   #ifOpen(action: (device: Device) => void): void {
     try {
       if (this.#device && !this.#closing) action(this.#device);
-      else this.#log.debug("a call was skipped: the client is closed or could not start");
     } catch (error) {
       this.#report(error);
     }

@@ -1,156 +1,118 @@
-/** A running client's parts, wired together. Each platform adds how its programs end. */
+/** A running client's parts, wired together. Its host says when its runs start and end. */
 
-import { Consent } from "./consent.js";
-import { LedgerBusy } from "./errors.js";
-import { areEqual, type Labels } from "./labels.js";
-import * as limits from "./limits.js";
+import type { Event } from "./core/device.js";
+import { LedgerBusy } from "./core/errors.js";
+import { keyOf, type Labels } from "./core/labels.js";
+import type { Hooks } from "./host.js";
 import type { Log } from "./log.js";
-import type { Store } from "./platform.js";
-import { Recorder } from "./recorder.js";
-import { Sender } from "./sender.js";
-import type { Settings } from "./settings.js";
-import { newState, type State } from "./state.js";
+import type { Recorder } from "./recorder.js";
+import type { Sender } from "./sender.js";
 import { steadyNow, Ticker, within } from "./timers.js";
-import { spanOf } from "./windows.js";
+import { settle } from "./upload.js";
 
-export abstract class Device {
-  readonly recorder: Recorder;
-  protected readonly sender: Sender;
-  protected readonly ticker = new Ticker(() => this.#tick());
-  protected isClosed = false;
-  protected readonly consent: Consent;
-  #nextSave: { grace: number; saved: Promise<void> } | undefined;
+// Even with no time left to send, values get this many seconds to be saved.
+const SAVE_WAIT = 0.2;
+
+export class Device {
+  hooks: Hooks = {};
+  /** Between runs, as in a page that is not shown yet, no event starts by itself. */
+  isResting = true;
+  readonly #ticker = new Ticker(() => this.#tick());
 
   constructor(
-    readonly settings: Settings,
-    store: Store,
-    doNotTrack: boolean,
-    protected readonly log: Log,
-  ) {
-    this.consent = new Consent(settings.optIn, doNotTrack, settings.hostAnswer);
-    this.recorder = new Recorder(settings, store, this.consent, log);
-    this.sender = new Sender(settings, this.recorder.ledger, this.consent, log);
-  }
+    readonly recorder: Recorder,
+    readonly sender: Sender,
+    readonly exitTimeout: number,
+    readonly log: Log,
+  ) {}
 
-  /** Called when memory holds more than the ledger, in case the program is ending. */
-  protected abstract afterChange(startsReport: boolean): void;
-  /** Called when a save may have queued a batch. */
-  protected afterSave(): void {}
-  protected afterAnswer(): void {}
-  protected abstract afterClose(): void;
-
-  begin(labels: Labels): void {
-    this.recorder.labels = labels;
-    this.#syncAndSend(0);
+  begin(kind: Event["kind"] = "save"): void {
+    this.isResting = false;
+    this.#ticker.soon();
+    this.quietly(() => this.step(kind));
   }
 
   record(metric: string, value: unknown): void {
-    const startsReport = this.recorder.record(metric, value);
-    this.afterChange(startsReport);
-    if (startsReport) this.#syncAndSend();
+    if (this.recorder.record(metric, value)) this.quietly(() => this.step("save"));
+    this.hooks.changed?.();
   }
 
   setLabels(labels: Labels): void {
-    if (areEqual(labels, this.recorder.labels)) return;
-    this.recorder.visit(); // a window may have begun under the old ones
+    if (keyOf(labels) === keyOf(this.recorder.labels)) return;
+    if (!this.isResting) this.recorder.add("save"); // a run may have begun under the old ones
     this.recorder.labels = labels;
-    this.sync().catch(this.log.background);
+    this.quietly(() => this.step("save"));
+    this.hooks.changed?.();
   }
 
-  /** `maySend` is asked once the ledger has been read. */
-  flush(timeout: number, maySend = () => true): Promise<boolean> {
+  /** Gives how urgently to send, if at all. */
+  async step(kind: Event["kind"], gone?: string[]) {
+    const event = this.isResting ? undefined : this.recorder.add(kind, gone);
+    await this.recorder.update();
+    this.hooks.stepped?.();
+    return event?.actions?.send;
+  }
+
+  /** True if nothing that is due remains. */
+  flush(kind: Event["kind"], timeout: number): Promise<boolean> {
     const deadline = steadyNow() + timeout;
-    const send = async () => maySend() && this.sender.sendAll(deadline);
-    const work = async () => {
-      try {
-        // A value that cannot be saved must not hold back other batches.
-        await this.sync(0).catch(async (error) => {
-          await send();
-          throw error;
-        });
-        return await send();
-      } catch (error) {
-        if (error instanceof LedgerBusy) return false;
-        throw error;
-      }
-    };
-    // Even with no time left to send, values get a moment to be saved.
-    return within(Math.max(timeout, limits.EXIT_FILE_WAIT), work(), false);
+    const work = this.step(kind).then(
+      async (urgency) => !urgency || (await this.sender.send(urgency, deadline)) === Infinity,
+    );
+    const unlessBusy = (error: unknown) =>
+      error instanceof LedgerBusy ? false : Promise.reject(error);
+    return within(Math.max(timeout, SAVE_WAIT), work.catch(unlessBusy), false);
+  }
+
+  /** Send for at most `exitTimeout`. A server that holds this up is spared the next times. */
+  async finish(kind: "end" | "leave"): Promise<void> {
+    const [{ exitTimeout, recorder, sender }, started] = [this, steadyNow()];
+    await this.flush(kind, exitTimeout);
+    const batch = exitTimeout && steadyNow() - started > exitTimeout / 2 && sender.unanswered;
+    if (!batch) return;
+    const noted = recorder.update((state) => settle(state, batch, recorder.now(), undefined, true));
+    await within(SAVE_WAIT, noted.catch(this.log.background), undefined);
   }
 
   async close(): Promise<void> {
-    const { ledger } = this.recorder;
-    this.ticker.stop();
-    this.recorder.endsRun = true;
-    const flushed = this.flushToEnd();
-    this.isClosed = true;
-    await flushed.finally(() => {
-      this.recorder.leaveNote(); // with whatever a busy ledger did not take
-      this.sender.stop();
-      this.afterClose();
-      void ledger.inTurn(async () => ledger.store.close?.());
+    const finished = this.hooks.finish?.() ?? this.finish("end");
+    this.isResting = true;
+    this.#ticker.stop();
+    await finished.finally(() => {
+      this.quietly(() => this.recorder.leaveNote()); // with whatever a busy ledger did not take
+      this.sender.abort();
+      this.hooks.closed?.();
     });
   }
 
-  async shownAnswer(): Promise<boolean | null> {
-    await this.sync();
-    return this.consent.shown;
-  }
-
-  async storeAnswer(answer: boolean): Promise<boolean> {
-    this.recorder.setAnswer(answer);
-    if (!answer) this.sender.abort();
-    await this.sync();
-    this.afterAnswer();
+  async storeAnswer(isYes: boolean): Promise<boolean> {
+    this.recorder.add(isYes ? "enable" : "disable");
+    if (!isYes) this.sender.abort();
+    this.hooks.changed?.();
+    await this.recorder.update();
+    this.hooks.answered?.();
+    this.hooks.stepped?.();
+    this.#ticker.soon();
     return true;
   }
 
-  async currentState(): Promise<State> {
-    await this.sync();
-    return this.recorder.ledger.latest ?? newState();
-  }
-
-  protected flushToEnd(): Promise<unknown> {
-    return this.flush(this.settings.exitTimeout);
-  }
-
-  /** Calls that come before the transaction starts share it, and their reports share a batch. */
-  protected sync(grace = limits.SEAL_GRACE): Promise<void> {
-    if (!this.isClosed) this.recorder.visit();
-    this.afterChange(false);
-    const save = this.#nextSave ?? {
-      grace,
-      saved: this.recorder.ledger.inTurn((): Promise<void> => {
-        this.#nextSave = undefined;
-        return this.recorder.save(save.grace);
-      }),
-    };
-    save.grace = Math.min(save.grace, grace);
-    this.#nextSave = save;
-    return save.saved;
-  }
-
   /** For work with no caller to throw to. It starts at once. */
-  protected quietly(work: () => unknown): void {
+  quietly(work: () => unknown): void {
     (async () => work())().catch(this.log.background);
   }
 
   /** Its pace follows the clock and the outbox, and never what was gathered. */
   async #tick(): Promise<number> {
     try {
-      await this.sync().catch(this.log.background);
-      const nextBatch = await this.sender.sendDue();
-      const now = this.settings.now();
-      // Windows of every length end on the hour.
-      return Math.min(nextBatch, spanOf("hour", now)[1] - now);
+      if (this.isResting) return Infinity;
+      await this.hooks.ticked?.();
+      const urgency = await this.step("timer");
+      const wait = urgency ? await this.sender.send(urgency) : Infinity;
+      const { run, now } = this.recorder;
+      return Math.min(wait, run.stop ? run.stop - now() : Infinity);
     } catch (error) {
       this.log.background(error);
       return Infinity;
     }
-  }
-
-  #syncAndSend(grace?: number): void {
-    this.ticker.soon();
-    this.quietly(() => this.sync(grace).then(() => this.afterSave()));
   }
 }

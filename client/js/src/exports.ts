@@ -1,8 +1,7 @@
-/** The public names that browsers and Node share. Each adds its own `Client`. */
+/** The public names that every host has, beside its own `Client` or `create`. */
 
-export type { BudgetStatus } from "./account.js";
 export type { Telemetry } from "./client.js";
-export { DeniableError, SchemaError, UnknownMetric, UnusableValue } from "./errors.js";
-export { randomize } from "./schema.js";
-export type { Options } from "./settings.js";
+export type { BudgetStatus } from "./core/budget.js";
+export { DeniableError, SchemaError, UnknownMetric, UnusableValue } from "./core/errors.js";
+export type { Options, RelayOptions } from "./settings.js";
 export type { PendingReport, SentReport } from "./statuses.js";

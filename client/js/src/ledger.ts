@@ -1,80 +1,61 @@
-/** The ledger: one stored state per app, which all of a user's tabs or processes share. */
+/** The ledger's text: a line with its format and a checksum, then the state as JSON. */
 
-import { DeniableError } from "./errors.js";
-import type { Store } from "./platform.js";
-import { readState, type State, writeState } from "./state.js";
+import { DeniableError } from "./core/errors.js";
+import type { Parts } from "./core/manifest.js";
+import { newState, type State } from "./core/state.js";
+import type { Store } from "./host.js";
+import { migrated } from "./migration.js";
 
-export class Ledger {
-  /** The state as this client's last transaction left it. */
-  latest: State | undefined;
-  /**
-   * Set once the ledger has been read: its text, if the transaction under way and this client's
-   * notes are stored. Nothing may be sent on the strength of it.
-   */
-  expected: { text: string | undefined } | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+const FORMAT = 2;
 
-  constructor(
-    readonly store: Store,
-    /** Takes up what pages and processes left as they ended. It runs first in every transaction. */
-    private readonly readNote: (state: State, note: string) => void,
-  ) {}
+export function readState(stored: string | undefined, where: string, parts: Parts): State {
+  if (stored === undefined) return newState();
+  const [content, isOld] = fromStored<never>(stored, where);
+  return isOld ? migrated(content, parts) : content;
+}
 
-  /** Start `work` once all that was asked for before it has ended. */
-  inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(work);
-    this.#queue = result.catch(() => {});
-    return result;
-  }
+/** Only definitions that are in use are kept. */
+export function writeState(state: State): string {
+  const reports = [...state.outbox, ...state.history].flatMap((batch) => batch.reports);
+  const used = [...state.open.map(({ id }) => id), ...reports.map(([, id]) => id)];
+  const definitions = Object.entries(state.definitions).filter(([id]) => used.includes(id));
+  return toStored({ ...state, definitions: Object.fromEntries(definitions) });
+}
 
-  /** A transaction on a ledger that exists, in its turn. */
-  update<Result>(change: (state: State) => Result): Promise<Result | undefined> {
-    return this.inTurn(() => this.transact(change, false));
-  }
+export function toStored(content: unknown): string {
+  const json = JSON.stringify(content);
+  return `deniable ${FORMAT} ${checksum(json)}\n${json}`;
+}
 
-  /**
-   * Nothing that `change` does is stored, or may be acted on, unless this resolves. It may run
-   * again, and `undo` follows each run that is not stored.
-   */
-  async transact<Result>(change: (state: State) => Result, create: boolean, undo = () => {}) {
-    const { store } = this;
-    let outcome: [State, Result] | undefined;
-    let [isChanging, before] = [false, this.expected];
-    const apply = (stored: string | undefined, notes: string[]) => {
-      isChanging = true;
-      const state = readState(stored, store.name);
-      before = { text: stored };
-      for (const note of notes) this.readNote(state, note);
-      outcome = [state, change(state)];
-      const text = writeState(state);
-      this.expected = { text };
-      isChanging = false;
-      return text === stored ? undefined : text;
-    };
-    try {
-      await store.transact(apply, create, () => {
-        [outcome, this.expected] = [undefined, before];
-        undo();
-      });
-    } catch (error) {
-      this.latest = undefined;
-      if (isChanging || error instanceof DeniableError) throw error;
-      throw new DeniableError(`${store.name} cannot be used, so nothing is sent: ${error}`);
-    }
-    this.latest = outcome?.[0];
-    return outcome?.[1];
-  }
+/** Never starts afresh on bad text, as that would renew the budget. */
+export function fromStored<Content>(stored: string, where: string): [Content, isOld: boolean] {
+  const [, format, sum, json = ""] = /^deniable (\d+) (.*?)\n(.*)$/s.exec(stored) ?? [];
+  if (Number(format) > FORMAT) throw newerLedger(where);
+  if (sum === checksum(json)) return [JSON.parse(json), Number(format) < FORMAT];
+  throw new DeniableError(
+    `${where} is damaged, so nothing is collected; deleting it starts a new budget`,
+  );
+}
+
+export function newerLedger(where: string): DeniableError {
+  return new DeniableError(`${where} was written by a newer Deniable; upgrade this one`);
 }
 
 /** For a rehearsal: a ledger that ends with its client. */
 export function throwawayStore(): Store {
   let text: string | undefined;
-  const notes: string[] = [];
   return {
-    name: "the rehearsal's ledger",
-    async transact(change) {
-      text = change(text, notes.splice(0)) ?? text;
+    name: "the ledger",
+    transact(change) {
+      text = change(text) ?? text;
+      return undefined;
     },
-    leave: (note) => notes.push(note),
   };
+}
+
+/** FNV-1a, over UTF-16 code units. One changed digit could renew a budget. */
+function checksum(text: string): string {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return (hash >>> 0).toString(16);
 }

@@ -1,5 +1,6 @@
-import { DeniableError, LedgerBusy } from "./errors.js";
-import { MAX_LOGGED_MESSAGES } from "./limits.js";
+import { DeniableError, LedgerBusy } from "./core/errors.js";
+
+const MAX_LOGGED_MESSAGES = 500;
 
 /** Says each thing once. No message may hold a recorded value, so stacks are never logged. */
 export class Log {

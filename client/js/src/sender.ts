@@ -1,157 +1,110 @@
-/** Send the outbox, never inside a transaction. */
+/** Does what `upload` decides, never inside a transaction. */
 
-import type { Consent } from "./consent.js";
-import { DeniableError } from "./errors.js";
-import type { Ledger } from "./ledger.js";
-import * as limits from "./limits.js";
+import { fromAscii } from "./core/bytes.js";
+import { hasConsent } from "./core/device.js";
+import { DeniableError } from "./core/errors.js";
+import type { Queued, State, Urgency } from "./core/state.js";
+import type { Post, Reply } from "./host.js";
 import type { Log } from "./log.js";
-import { claim, type QueuedBatch, settle, waits } from "./outbox.js";
-import type { Post, Reply, Route } from "./platform.js";
-import { backoff, endsBatch, judge } from "./retry.js";
-import { baseUrl, type Options, type Settings } from "./settings.js";
-import type { State } from "./state.js";
+import type { Recorder } from "./recorder.js";
+import type { Exchange, Route } from "./route.js";
 import { later, steadyNow } from "./timers.js";
-import { CONTENT_TYPE, encodeBatch, PATH } from "./wire.js";
+import { decide, judge, settle, type Tried } from "./upload.js";
 
-/** Straight to the aggregator. */
-export function directRoute(post: Post, url: string, options: Options): Route {
-  if ("gatewayKey" in options) {
-    throw new DeniableError('gatewayKey needs the Client of "deniable/relay"');
-  }
-  const address = baseUrl(url);
-  return {
-    address,
-    send: (request) => post({ ...request, url: address + PATH, contentType: CONTENT_TYPE }),
-  };
-}
+const REQUEST_TIMEOUT = 10;
+const MAX_PARTING_BATCHES = 16; // browsers allow a closing page 64 KiB in all
 
 export class Sender {
-  /** The latest request has not ended its batch. */
-  isUnanswered = false;
-  readonly #inFlight = new Map<string, AbortController>();
+  /** The last batch that was sent, unless that ended it. */
+  unanswered: Queued | undefined;
+  #request: AbortController | undefined;
   #rounds: Promise<unknown> = Promise.resolve();
-  #waitingCallers = 0;
-  #isStopped = false;
-  #failures = 0;
-  #paused = { since: 0, until: 0 };
+  #callers = 0;
 
   constructor(
-    private readonly settings: Settings,
-    private readonly ledger: Ledger,
-    private readonly consent: Consent,
+    private readonly recorder: Recorder,
+    private readonly route: Route,
+    private readonly post: Post,
     private readonly log: Log,
   ) {}
 
-  /** Try each batch once, jitter and backoff aside. True if none is left. */
-  async sendAll(deadline: number): Promise<boolean> {
-    this.#waitingCallers++;
-    await this.#inTurn(() => this.#round(deadline)).finally(() => this.#waitingCallers--);
-    const { latest } = this.ledger;
-    return latest ? !this.#waits(latest, true).length : !this.consent.isGiven;
+  /** One round. Gives the seconds until a batch may go, or Infinity if none is left. */
+  send(urgency: Urgency, deadline = Infinity): Promise<number> {
+    const caller = Number(urgency !== "timer");
+    this.#callers += caller;
+    const round = this.#rounds.then(() => this.#round(urgency, deadline));
+    this.#rounds = round.catch(() => {}).then(() => (this.#callers -= caller));
+    return round;
   }
 
-  /** Send the batches whose time has come. Returns the seconds until the next one's. */
-  async sendDue(): Promise<number> {
-    if (!this.#pause()) await this.#inTurn(() => this.#round());
-    const next = Math.min(...this.#waits(this.ledger.latest, false).map(({ wait }) => wait));
-    return Math.max(this.#pause(), next);
+  /** The batches that an exit would try, for a host that must start them all at once. */
+  parting(state: State, tried: Tried = new Map()): Queued[] {
+    const batches: Queued[] = [];
+    while (batches.length < MAX_PARTING_BATCHES) {
+      const batch = this.#decide(state, "exit", tried);
+      if (typeof batch === "number") break;
+      tried.set(batch.id, "not yet");
+      batches.push(batch);
+    }
+    return batches;
   }
 
-  /** The batches that an urgent send would try, but for these. */
-  readyNow(tried: Set<string>): QueuedBatch[] {
-    return this.#ready(this.ledger.latest, true, tried);
+  prepare(batch: Queued): Exchange {
+    const { manifest, run } = this.recorder;
+    const exchange = this.route.prepare(manifest.app, batch);
+    exchange.request.isLocal = run.isRehearsal;
+    return exchange;
   }
 
   abort(): void {
-    for (const request of this.#inFlight.values()) request.abort();
+    this.#request?.abort();
   }
 
-  stop(): void {
-    this.#isStopped = true;
-    this.abort();
+  #decide(state: State, urgency: Urgency, tried: Tried): Queued | number {
+    const { run, now, mayGather } = this.recorder;
+    return mayGather && hasConsent(state, run)
+      ? decide(state, run.to, now(), urgency, tried)
+      : Infinity;
   }
 
-  #inTurn(round: () => Promise<void>): Promise<void> {
-    const ended = this.#rounds.then(round);
-    this.#rounds = ended.catch(() => {});
-    return ended;
-  }
-
-  /** A round with a deadline is urgent. One without gives way to any that is. */
-  async #round(deadline = Infinity): Promise<void> {
-    const [isUrgent, tried] = [deadline < Infinity, new Set<string>()];
-    const timeLeft = () => Math.min(deadline - steadyNow(), limits.REQUEST_TIMEOUT);
-    const mayGoOn = () => timeLeft() > 0 && (isUrgent || !this.#waitingCallers);
-    let failures = 0;
-    while (mayGoOn() && this.#ready(this.ledger.latest, isUrgent, tried).length) {
-      const batch = await this.ledger.update((state) => {
-        const [next] = this.#ready(state, isUrgent, tried);
-        return next && claim(next, this.settings.now());
-      });
-      if (!batch || timeLeft() <= 0 || !(await this.send(batch, timeLeft(), isUrgent))) return;
-      tried.add(batch.id);
-      failures = this.#failures && failures + 1;
-      if (failures >= limits.MAX_FAILURES_IN_A_ROW) return;
+  /** The timer's round gives way to one that somebody waits for. */
+  async #round(urgency: Urgency, deadline: number): Promise<number> {
+    const [{ recorder }, tried]: [Sender, Tried] = [this, new Map()];
+    while (recorder.latest?.outbox.some(({ to }) => to === recorder.run.to) ?? true) {
+      if (steadyNow() >= deadline || (urgency === "timer" && this.#callers)) return 0;
+      const batch =
+        (await recorder.update((state) => this.#decide(state, urgency, tried))) ?? Infinity;
+      if (typeof batch === "number") return batch;
+      this.unanswered = batch;
+      const reply = await this.#exchange(batch, deadline, urgency !== "timer");
+      const outcome = judge(reply, batch);
+      if (outcome === "delivered" || outcome === "refused") this.unanswered = undefined;
+      if (reply && outcome !== "delivered") {
+        this.log.debug(
+          `a batch was not taken: ${reply.status} ${fromAscii(reply.body.slice(0, 300))}`,
+        );
+      }
+      tried.set(batch.id, outcome);
+      await recorder.update((state) => settle(state, batch, recorder.now(), reply));
     }
+    return Infinity;
   }
 
-  /** False if the server was not reached. */
-  async send(batch: QueuedBatch, timeout: number, isAwaited: boolean): Promise<boolean> {
-    if (!this.#maySend) return false;
-    const { route, schema, now } = this.settings;
+  async #exchange(batch: Queued, deadline: number, isAwaited: boolean): Promise<Reply | undefined> {
     const request = new AbortController();
-    const cancelTimeout = later(timeout, () => request.abort());
-    this.#inFlight.set(batch.id, request);
-    this.isUnanswered = true;
-    let reply: Reply;
+    const cancel = later(Math.min(deadline - steadyNow(), REQUEST_TIMEOUT), () => request.abort());
+    this.#request = request;
     try {
-      const body = encodeBatch(schema.app, batch);
-      const [{ signal }, isLocal] = [request, schema.isRehearsal];
-      reply = await route.send({ body, signal, isAwaited, isLocal });
+      if (!this.recorder.mayGather) return undefined;
+      const exchange = this.prepare(batch);
+      const reply = await this.post(exchange.request, request.signal, isAwaited);
+      return exchange.open?.(reply) ?? reply;
     } catch (error) {
-      this.#backOff();
       if (error instanceof DeniableError) this.log.background(error);
-      else this.log.debug(`sending to ${batch.url} failed, and will be retried: ${error}`);
-      return false;
+      else this.log.debug(`sending failed, and will be retried: ${error}`);
+      return undefined;
     } finally {
-      cancelTimeout();
-      this.#inFlight.delete(batch.id);
+      cancel();
     }
-    const outcome = judge(reply, batch.id, now(), route.isSealed);
-    this.isUnanswered = !endsBatch(outcome);
-    if (outcome.verdict === "failed") this.#backOff();
-    else this.#failures = 0;
-    if (outcome.complaint)
-      this.log.debug(`${batch.url} did not take a batch: ${outcome.complaint}`);
-    await this.ledger.update((state) => settle(state, batch, outcome, now()));
-    return true;
-  }
-
-  get #maySend(): boolean {
-    return this.consent.isGiven && !this.#isStopped;
-  }
-
-  #waits(state: State | undefined, isUrgent: boolean) {
-    if (!state || !this.consent.isGiven || !this.consent.allows(state.answer)) return [];
-    return waits(state, this.settings.route.address, this.settings.now(), isUrgent);
-  }
-
-  #ready(state: State | undefined, isUrgent: boolean, tried: Set<string>): QueuedBatch[] {
-    const isFree = ({ id }: QueuedBatch) =>
-      this.#maySend && !tried.has(id) && !this.#inFlight.has(id);
-    return this.#waits(state, isUrgent).flatMap(({ batch, wait }) =>
-      !wait && isFree(batch) ? [batch] : [],
-    );
-  }
-
-  /** After a failure the whole outbox backs off, or each batch would knock in turn. */
-  #backOff(): void {
-    const since = this.settings.now();
-    this.#paused = { since, until: since + backoff(++this.#failures) };
-  }
-
-  #pause(): number {
-    const [{ since, until }, now] = [this.#paused, this.settings.now()];
-    return this.#failures && since <= now && now < until ? until - now : 0;
   }
 }

@@ -1,15 +1,11 @@
-/** A client's arguments, checked. Callers give milliseconds; the SDK counts in seconds. */
+/** A client's options, checked. Callers give milliseconds; the SDK counts in seconds. */
 
-import { choices, DeniableError } from "./errors.js";
-import type { LabelChanges } from "./labels.js";
-import { EXIT_TIMEOUT, LONGEST_TIMEOUT } from "./limits.js";
-import type { Route } from "./platform.js";
-import { readSchema, type Schema } from "./schema.js";
-import { PATH } from "./wire.js";
+import { choices, DeniableError } from "./core/errors.js";
+import type { LabelChanges } from "./core/labels.js";
 
-export interface Options {
+export interface Options<Labels = LabelChanges> {
   /** Public facts, sent as they are. */
-  labels?: LabelChanges;
+  labels?: Labels;
   /** Whether to collect from a user who was never asked. The default, "opt-out", does. */
   consent?: "opt-out" | "opt-in";
   /** The user's answer, if the app stores it too. A no from either place wins. */
@@ -22,7 +18,9 @@ export interface Options {
   log?: (message: string) => void;
   /** Report every metric in every window, with no budget. The URL must be on localhost. */
   rehearsal?: boolean;
-  /** Browsers only: false keeps it from asking for persistent storage. */
+  /** Count CI jobs, automated browsers and pages that were never shown as devices. */
+  countAutomation?: boolean;
+  /** Browsers only: false keeps it from asking for persistent storage after a yes. */
   persist?: boolean;
   /** Node only: the ledger's folder. */
   stateDir?: string;
@@ -32,49 +30,30 @@ export interface Options {
   clock?: () => number;
 }
 
-export interface Settings {
-  schema: Schema;
-  /** As it was given. */
-  url: string;
-  gatewayKey: string | undefined;
-  route: Route;
-  optIn: boolean;
-  hostAnswer: boolean | null;
-  exitTimeout: number;
-  now(): number;
-}
+export type RelayOptions = Options & { gatewayKey: string };
 
+export const LONGEST_TIMEOUT = 86_400;
 const OPTIONS =
-  "labels consent answer strict debug log rehearsal stateDir persist exitTimeout clock gatewayKey";
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-// Milliseconds from 1973 to the year 5138. Unix seconds, passed by mistake, fall below.
-const [EARLIEST, LATEST] = [1e11, 1e14];
+  "labels consent answer strict debug log rehearsal countAutomation stateDir persist exitTimeout clock gatewayKey storage onActive";
 
-export function checkSettings(
-  manifest: object,
-  url: string,
-  options: Options & { gatewayKey?: string },
-): Omit<Settings, "route"> {
+export function checkOptions(options: Options) {
   const known = OPTIONS.split(" ");
   for (const key of Object.keys(options)) {
     // A misspelt `consent` would collect from users who were never asked.
     if (!known.includes(key)) throw new DeniableError(`no option '${key}'; ${choices(known)}`);
   }
-  const { consent = "opt-out", exitTimeout = EXIT_TIMEOUT * 1000, gatewayKey } = options;
+  const { consent = "opt-out", exitTimeout = 1500 } = options;
   if (consent !== "opt-in" && consent !== "opt-out") {
     throw new DeniableError('consent must be "opt-in" or "opt-out"');
   }
-  const [schema, { hostname }] = [readSchema(manifest), parseUrl(url, Boolean(gatewayKey))];
-  const isRehearsal = checkFlag("rehearsal", options.rehearsal) ?? false;
-  if (isRehearsal && !LOOPBACK.test(hostname)) {
-    throw new DeniableError("a rehearsal has no budget, so its URL must be on localhost");
-  }
+  const isRehearsal = Boolean(checkFlag("rehearsal", options.rehearsal));
   return {
-    schema: isRehearsal ? { ...schema, isRehearsal } : schema,
-    url,
-    gatewayKey,
-    optIn: consent === "opt-in",
-    hostAnswer: checkFlag("answer", options.answer),
+    isOptIn: consent === "opt-in",
+    answer: checkFlag("answer", options.answer),
+    isRehearsal,
+    countsRobots: Boolean(
+      checkFlag("countAutomation", options.countAutomation) || options.strict || isRehearsal,
+    ),
     exitTimeout: checkTimeout("exitTimeout", exitTimeout),
     now: checkClock(options.clock),
   };
@@ -96,29 +75,10 @@ export function checkTimeout(name: string, milliseconds: number): number {
 export function checkClock(clock = () => Date.now()): () => number {
   const now = () => {
     const moment = typeof clock === "function" ? clock() : Number.NaN;
-    if (moment > EARLIEST && moment < LATEST) return moment / 1000;
+    // From 1973 to the year 5138. Unix seconds, passed by mistake, fall below.
+    if (moment > 1e11 && moment < 1e14) return moment / 1000;
     throw new DeniableError("clock must be a function that returns Unix milliseconds");
   };
   now();
   return now;
-}
-
-/** Only a relay's may have a query. The message does not quote it, as it may hold a password. */
-export function parseUrl(text: string, isRelay: boolean): URL {
-  try {
-    const url = new URL(text);
-    const hasExtras = url.username || url.password || url.hash || (url.search && !isRelay);
-    if (/^https?:$/.test(url.protocol) && !hasExtras) return url;
-  } catch {
-    // Explained below.
-  }
-  throw new DeniableError(
-    "the URL must look like https://telemetry.example.com, with no user name or query",
-  );
-}
-
-export function baseUrl(text: string): string {
-  const { origin, pathname } = parseUrl(text, false);
-  const path = pathname.replace(/\/+$/, "");
-  return origin + (path.endsWith(PATH) ? path.slice(0, -PATH.length) : path);
 }

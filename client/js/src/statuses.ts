@@ -1,11 +1,10 @@
 /** What a device can show its user: what left, and what is going to. */
 
-import { definitionOf } from "./bookkeeper.js";
-import { byName } from "./lists.js";
-import type { BatchHeader } from "./outbox.js";
-import type { Schema } from "./schema.js";
-import type { State } from "./state.js";
-import type { Report } from "./wire.js";
+import { byName } from "./core/lists.js";
+import type { MetricEntry } from "./core/manifest.js";
+import type { OpenReport, State } from "./core/state.js";
+import type { Report } from "./core/wire.js";
+import { summary } from "./summary.js";
 
 interface ShownReport {
   metric: string;
@@ -28,45 +27,39 @@ export interface PendingReport extends ShownReport {
   cells: number[] | null;
 }
 
-export function sentReports(state: State, schema: Schema): SentReport[] {
+type Header = Pick<OpenReport, "to" | "start" | "labels">;
+
+export function sentReports(state: State): SentReport[] {
   return state.history.flatMap((batch) =>
-    reportsOf(state, schema, batch).map((each) => ({
-      ...each,
-      sentAt: new Date(batch.sentAt * 1000),
-    })),
+    reportsOf(state, batch).map(
+      (each) => ({ ...each, sentAt: new Date(batch.at * 1000) }) as SentReport,
+    ),
   );
 }
 
-export function pendingReports(state: State, schema: Schema): PendingReport[] {
-  const queued = state.outbox.flatMap((batch) => reportsOf(state, schema, batch));
-  const gathering = state.kept.map((kept) => ({
-    ...shown(kept, kept.metric, "still gathering; it is randomized before it leaves"),
-    cells: null,
-  }));
-  return [...queued, ...gathering].map((each) => ({
-    ...each,
-    state: each.cells ? "queued" : "gathering",
-  }));
+export function pendingReports(state: State): PendingReport[] {
+  const isPaid = ({ id, gathered, cells }: OpenReport) =>
+    cells || gathered || (state.definitions[id] as MetricEntry).unrecorded !== null;
+  const open = state.open.filter(isPaid).map((it) => shown(state, it, it.metric, it.id, it.cells));
+  return [...state.outbox.flatMap((batch) => reportsOf(state, batch)), ...open]
+    .sort((left, right) => Number(!left.cells) - Number(!right.cells))
+    .map((each) => ({ ...each, state: each.cells ? "queued" : "gathering" }));
 }
 
-type Header = Omit<BatchHeader, "stop">;
-
-function reportsOf(state: State, schema: Schema, batch: Header & { reports: Report[] }) {
-  return byName(batch.reports).map(([metric, id, cells]) => {
-    const words = definitionOf(state, schema, metric, id)?.describe(cells);
-    return {
-      ...shown(batch, metric, words ?? "made by another version of the app"),
-      cells: [...cells],
-    };
-  });
+function reportsOf(state: State, batch: Header & { reports: Report[] }) {
+  return byName(batch.reports).map(([metric, id, cells]) => shown(state, batch, metric, id, cells));
 }
 
-function shown({ url, window, labels }: Header, metric: string, words: string): ShownReport {
+function shown(state: State, header: Header, metric: string, id: string, cells: number[] | null) {
+  const entry = state.definitions[id];
+  let words = "still gathering; it is randomized before it leaves";
+  if (cells) words = entry ? summary(entry, cells) : "made by another version of the app";
   return {
     metric,
-    window: new Date(window * 1000),
-    labels: Object.fromEntries(labels),
-    url: url.replace(/^sealed /, ""),
+    window: new Date(header.start * 1000),
+    labels: { ...header.labels },
+    url: header.to.replace(/^\w+ /, ""),
     summary: `${metric}: ${words}`,
+    cells: cells && [...cells],
   };
 }

@@ -1,13 +1,15 @@
 /** Help for an app's own tests. */
 
-import { type BudgetStatus, status } from "./account.js";
 import type { Telemetry } from "./client.js";
-import { fold, type Gathered, resultOf } from "./collect.js";
-import { type LabelChanges, type Labels, updatedLabels } from "./labels.js";
-import type { Cleaned } from "./metric-types/base.js";
-import { checkRecord, metricOf } from "./schema.js";
-import { checkSettings, type Options, type Settings } from "./settings.js";
-import { newState } from "./state.js";
+import { type BudgetStatus, status } from "./core/budget.js";
+import { type Gathered, merge, resultOf } from "./core/collect.js";
+import type { Cleaned } from "./core/encoding.js";
+import { type LabelChanges, type Labels, updatedLabels } from "./core/labels.js";
+import { checkRecord, type Manifest, metricOf, readManifest } from "./core/manifest.js";
+import { newState } from "./core/state.js";
+import * as parts from "./parts.js";
+import { parseUrl } from "./route.js";
+import { checkOptions, type Options } from "./settings.js";
 import type { PendingReport, SentReport } from "./statuses.js";
 
 /**
@@ -17,9 +19,10 @@ import type { PendingReport, SentReport } from "./statuses.js";
  * ignores do-not-track signals, `expires`, draws, the budget, and labels when it collects.
  */
 export class RecordingClient implements Telemetry {
-  readonly #settings: Omit<Settings, "route">;
+  readonly #settings: ReturnType<typeof checkOptions>;
+  readonly #manifest: Manifest;
   readonly #values = new Map<string, Cleaned[]>();
-  #labels: Labels = [];
+  #labels: Labels = {};
   #answer: boolean | null;
   #isClosed = false;
 
@@ -28,36 +31,36 @@ export class RecordingClient implements Telemetry {
     url = "http://localhost",
     options: Options & { gatewayKey?: string } = {},
   ) {
-    this.#settings = checkSettings(manifest, url, options);
-    this.#answer = this.#settings.hostAnswer;
+    [this.#settings, this.#manifest] = [checkOptions(options), readManifest(manifest, parts)];
+    if (!/^[./]/.test(url)) parseUrl(url, "gatewayKey" in options);
+    this.#answer = this.#settings.answer;
     this.setLabels(options.labels ?? {});
   }
 
   /** The labels, as they would be sent. */
   get labels(): Record<string, string> {
-    return Object.fromEntries(this.#labels);
+    return { ...this.#labels };
   }
 
   /** Every value recorded for a metric, in order. */
   recorded(metric: string): Cleaned[] {
-    metricOf(this.#settings.schema, metric);
+    metricOf(this.#manifest, metric);
     return [...(this.#values.get(metric) ?? [])];
   }
 
   /** The value that `collect` would give to be clipped and randomized; undefined if no report. */
   collected(metric: string): Cleaned | undefined {
-    const { definition } = metricOf(this.#settings.schema, metric);
-    const { collect, if_unrecorded } = definition.json;
-    const values = this.recorded(metric);
-    if (!values.length) return this.#collects ? if_unrecorded : undefined;
-    const gathered = values
-      .map((value): Gathered => ({ value, count: 1, at: 0, labels: [] }))
-      .reduce((earlier, later) => fold(definition, earlier, later));
-    return resultOf(collect, gathered);
+    const entry = metricOf(this.#manifest, metric);
+    const values = this.recorded(metric).map((value): Gathered => [value, 0, {}, 1]);
+    if (!values.length) return this.#collects ? entry.if_unrecorded : undefined;
+    return resultOf(
+      entry,
+      values.reduce((earlier, later) => merge(entry, earlier, later)),
+    );
   }
 
   record(metric: string, value: unknown): void {
-    const [, cleaned] = checkRecord(this.#settings.schema, metric, value);
+    const [, cleaned] = checkRecord(this.#manifest, metric, value);
     if (!this.#collects || this.#isClosed) return;
     const values = this.#values.get(metric) ?? [];
     values.push(cleaned);
@@ -65,7 +68,7 @@ export class RecordingClient implements Telemetry {
   }
 
   setLabels(labels: LabelChanges): void {
-    this.#labels = updatedLabels(this.#settings.schema.labels, this.#labels, labels, (error) => {
+    this.#labels = updatedLabels(this.#manifest.labels, this.#labels, labels, (error) => {
       throw error;
     });
   }
@@ -75,8 +78,7 @@ export class RecordingClient implements Telemetry {
   }
 
   async budget(): Promise<BudgetStatus> {
-    const { account, added } = newState();
-    return status(account, added.drawn, this.#settings.schema, this.#settings.now());
+    return status(this.#manifest, newState(), this.#settings.now());
   }
 
   async history(): Promise<SentReport[]> {
@@ -107,6 +109,6 @@ export class RecordingClient implements Telemetry {
   }
 
   get #collects(): boolean {
-    return this.#answer ?? !this.#settings.optIn;
+    return this.#answer ?? !this.#settings.isOptIn;
   }
 }

@@ -1,5 +1,7 @@
-import { LINGER, SAVE_INTERVAL } from "./limits.js";
-import { clamp } from "./plain.js";
+import { clamp } from "./core/lists.js";
+
+const LINGER = 0.5; // lets the app set its labels before presence leaves
+const SAVE_INTERVAL = 10;
 
 /** Call back later, without keeping a Node process alive. Returns a function that cancels. */
 export function later(seconds: number, callback: () => void): () => void {
@@ -18,7 +20,7 @@ export function within<Result>(seconds: number, work: Promise<Result>, fallback:
 
 /** Seconds on a clock that never jumps. */
 export function steadyNow(): number {
-  return performance.now() / 1000;
+  return (globalThis.performance ?? Date).now() / 1000;
 }
 
 /** Calls `tick`, which never rejects and gives the seconds until its next call. */

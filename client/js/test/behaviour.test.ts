@@ -1,41 +1,49 @@
-/** The sequences that both SDKs must answer alike. */
+/** The sequences that every SDK must answer alike. */
 
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { charge } from "../src/account.js";
-import { Fraction, ZERO } from "../src/fraction.js";
+import { payMixer, shareOf } from "../src/core/budget.js";
+import { Fraction } from "../src/core/fraction.js";
+import { newState } from "../src/core/state.js";
 import type { Client } from "../src/node/index.js";
-import { metricOf, readSchema } from "../src/schema.js";
-import { newState } from "../src/state.js";
-import { readVectors } from "./manifests.js";
+import { charge, read, readVectors } from "./manifests.js";
+import { receipt } from "./server.js";
 import { PATIENCE, startWorld } from "./world.js";
 
 test("charges under random edits and clock moves", () => {
-  const { manifests, cases } = readVectors("ledger.json");
+  const { manifests, cases } = readVectors("budget.json");
   assert.ok(cases.length);
   for (const [number, { secret, steps }] of cases.entries()) {
-    const { account, added } = newState();
-    account.secret = secret;
+    const state = { ...newState(), secret };
     for (const [at, [manifest, metric, window, isPaid, lifetime]] of steps.entries()) {
-      const read = readSchema(manifests[manifest]);
-      // Each SDK samples windows by a hash of its own, so there the vectors say which are picked.
-      if (read.budget.samplesWindows && !isPaid) continue;
-      const schema = { ...read, budget: { ...read.budget, samplesWindows: false } };
-      const { definition } = metricOf(schema, metric);
-      const refusal = charge(account, added.drawn, schema, definition, window);
-      const spent = account.spending.reduce((sum, it) => sum.plus(Fraction.parse(it.share)), ZERO);
-      const expected = [isPaid, String(Fraction.parse(lifetime))];
-      assert.deepEqual([!refusal, String(spent)], expected, `case ${number}, step ${at}`);
+      const found = [
+        charge(state, read(manifests[manifest]), metric, window),
+        String(shareOf(state.spent)),
+      ];
+      assert.deepEqual(
+        found,
+        [isPaid, String(Fraction.parse(lifetime))],
+        `case ${number}, step ${at}`,
+      );
     }
   }
 });
 
-const { manifests, cases } = readVectors("ledger-runs.json");
+test("a mixer's charges in any twelve months", () => {
+  for (const { window, charged, charge, limit, paid } of readVectors("mixer.json").charges) {
+    const state = { ...newState(), mixed: Object.fromEntries(charged) };
+    assert.equal(payMixer(state, window, charge, limit), paid);
+  }
+});
+
+const { secret, manifests, cases } = readVectors("behaviour.json");
 assert.ok(cases.length);
 
 for (const { name, steps } of cases) {
   test(name, async (t) => {
     const world = await startWorld(t);
+    world.giveSecret(secret);
     const clients = new Map<string, Client>();
     for (const [action, subject, first, second] of steps) {
       if (action === "at") world.now = subject;
@@ -55,6 +63,14 @@ for (const { name, steps } of cases) {
       if (action === "labels") client?.setLabels(first);
       if (action === "flush") await client?.flush(PATIENCE);
       if (["close", "enable", "disable"].includes(action)) await client?.[action as "close"]();
+      if (action === "kill") {
+        const ledger = world.ledgerText();
+        world.server.answer = (response) => response.destroy();
+        const arrived = world.server.received.length;
+        await client?.close();
+        [world.server.answer, world.server.received.length] = [receipt, arrived];
+        writeFileSync(world.ledgerPath, ledger);
+      }
       // A step is over once the storage work that it started is.
       await new Promise(setImmediate);
     }

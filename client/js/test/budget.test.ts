@@ -1,20 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { charge, status } from "../src/account.js";
-import { range } from "../src/lists.js";
-import { metricOf, readSchema } from "../src/schema.js";
-import { newState } from "../src/state.js";
-import { spanOf } from "../src/windows.js";
-import { manifestOf } from "./manifests.js";
+import { status } from "../src/core/budget.js";
+import { range } from "../src/core/lists.js";
+import { newState } from "../src/core/state.js";
+import { spanOf } from "../src/core/windows.js";
+import { charge, manifestOf, read } from "./manifests.js";
 import { DAY, MONDAY, PATIENCE, startWorld } from "./world.js";
 
 /** The days, of those given, on which an account pays for the metric `tenth`. */
 function paidDays(budget: object, days: number[], state = newState()): number[] {
-  const schema = readSchema(manifestOf("tenth", budget));
-  const { definition } = metricOf(schema, "tenth");
-  return days.filter(
-    (day) => !charge(state.account, state.added.drawn, schema, definition, MONDAY + day * DAY),
-  );
+  const manifest = read(manifestOf("tenth", budget));
+  return days.filter((day) => charge(state, manifest, "tenth", MONDAY + day * DAY));
 }
 
 test("a lifetime budget of 0.3 pays for exactly three reports of 0.1", async (t) => {
@@ -39,10 +35,7 @@ test("an account stays small over ten patchy years, and forgets no charge", () =
   assert.deepEqual(paidDays({ period: "day" }, days, state), days);
   assert.ok(JSON.stringify(state).length < 16_000);
   assert.deepEqual(paidDays({ period: "day" }, days, state), []);
-  assert.equal(
-    status(state.account, state.added.drawn, readSchema(manifestOf("tenth")), MONDAY).lifetimeSpent,
-    146,
-  );
+  assert.equal(status(read(manifestOf("tenth")), state, MONDAY).lifetimeSpent, 146);
 });
 
 test("editing the period renews nothing", () => {
@@ -52,21 +45,8 @@ test("editing the period renews nothing", () => {
   assert.deepEqual(paidDays({ epsilon: "3/10", period: "month" }, [8, 25], state), [25]);
 });
 
-test("when_short picks as many windows as it can pay for, each equally often", () => {
-  const budget = { epsilon: "1/5", when_short: "sample" };
-  const weeks = range(700).map(() => paidDays(budget, range(7)));
-  assert.ok(weeks.every((days) => days.length === 2));
-  // By Hoeffding's inequality, a correct SDK fails this less than once in 10^9 runs.
-  const tolerance = Math.sqrt((weeks.length * Math.log(14e9)) / 2);
-  for (const day of range(7)) {
-    assert.ok(Math.abs(weeks.filter((days) => days.includes(day)).length - 200) < tolerance);
-  }
-});
-
-test("when_short picks beforehand, whichever windows are used", () => {
-  const [budget, state] = [{ epsilon: "3/10", when_short: "sample" }, newState()];
-  const alone = range(7).flatMap((day) => paidDays(budget, [day], structuredClone(state)));
-  assert.deepEqual(paidDays(budget, range(7), state), alone);
+test("when_short is refused with the remedy", () => {
+  assert.throws(() => read(manifestOf("tenth", { when_short: "sample" })), /retired; .* set draws/);
 });
 
 test("spans are those of UTC, with weeks from Monday", () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
-import { range } from "../src/lists.js";
+import { range } from "../src/core/lists.js";
 import { RecordingClient } from "../src/testing.js";
 import { manifestOf } from "./manifests.js";
 import { DAY, MONDAY, PATIENCE, startWorld } from "./world.js";
@@ -82,8 +82,8 @@ test("labels follow the first record, or the last for last, and never the value"
   const sent = world.server.received.map(({ cells, labels }) => [cells, labels.version]);
   assert.deepEqual(sent, [
     [{ last: [2] }, "3.0"],
-    [{ max: [4] }, "1.0"],
-    [{ crashed: [1] }, "4.0"],
+    [{ max: [1] }, "1.0"],
+    [{ crashed: [1] }, "1.0"],
   ]);
 });
 
@@ -97,7 +97,7 @@ test("a true value is stored only until its window closes, and never for first",
   assert.match(world.ledgerText(), /kept-secret/);
   await world.nextDay(client);
   assert.doesNotMatch(world.ledgerText(), /secret"[,}]|-secret/);
-  assert.equal(world.server.received.length, 2);
+  assert.deepEqual(world.cells().flatMap(Object.keys), ["query", "title"]);
   for (const { body } of world.server.received) assert.ok(!body.includes("secret"));
 });
 
@@ -105,7 +105,7 @@ test("a metric is collected through its expires date, and not after", async (t) 
   const world = await startWorld(t);
   const client = world.client(manifestOf("theme crashed", {}, { expires: "2030-01-08" }));
   await world.live(client, range(5), "theme", "dark");
-  assert.deepEqual(world.days(), [0, 1, 0, 1]);
+  assert.deepEqual(world.days(), [0, 0, 1, 1]);
 });
 
 /** All that can be seen of a week, but the cells. The lifetime budget runs out on its third day. */
@@ -141,7 +141,7 @@ test("with if_unrecorded, 0, 1 and 1,000 events look the same as the budget runs
   assert.deepEqual(weeks[1], weeks[0]);
   assert.deepEqual(weeks[2], weeks[0]);
   const names = weeks[0]?.batches.map((batch) => String(batch[1]));
-  assert.deepEqual(names, ["theme", "theme", "crashed,opened", "crashed,opened", "crashed"]);
+  assert.deepEqual(names, ["theme", "crashed,opened", "theme", "crashed,opened", "crashed"]);
 });
 
 test("recording a hidden metric neither opens a window nor touches the ledger", async (t) => {

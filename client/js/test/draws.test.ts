@@ -1,13 +1,11 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { type TestContext, test } from "node:test";
-import { charge } from "../src/account.js";
-import { drawnMetric } from "../src/draws.js";
-import { range } from "../src/lists.js";
-import { readSchema } from "../src/schema.js";
-import { newState } from "../src/state.js";
-import { spanOf } from "../src/windows.js";
-import { manifest2Of } from "./manifests.js";
+import { drawnMetrics } from "../src/core/draws.js";
+import { range } from "../src/core/lists.js";
+import { newState } from "../src/core/state.js";
+import { spanOf } from "../src/core/windows.js";
+import { charge, manifest2Of, read } from "./manifests.js";
 import { DAY, MONDAY, PATIENCE, setVariable, startWorld } from "./world.js";
 
 const WEEKLY = { draws: 2, period: "week", epsilon: "40" };
@@ -20,10 +18,10 @@ function assertNear(count: number, tries: number, chance: number): void {
 test("windows are uniform, and metrics follow their weights", () => {
   const manifest = manifest2Of("active sum theme", WEEKLY);
   Object.assign(manifest.metrics.find(({ name }) => name === "theme") ?? {}, { weight: 3 });
-  const schema = readSchema(manifest);
+  const schema = read(manifest);
   const weeks = range(3000).map(() => {
-    const { secret } = newState().account;
-    return range(7).map((day) => drawnMetric(secret, schema, MONDAY + day * DAY));
+    const { secret } = newState();
+    return range(7).map((day) => drawnMetrics(schema, secret, MONDAY + day * DAY)[0]?.name);
   });
   assert.ok(weeks.every((week) => week.filter(Boolean).length === 2));
   for (const day of range(7)) assertNear(weeks.filter((week) => week[day]).length, 3000, 2 / 7);
@@ -34,17 +32,17 @@ test("windows are uniform, and metrics follow their weights", () => {
 test("no edit of the metrics or jump of the clock gives a year more than its draws", () => {
   const yearly = { draws: 4, epsilon: "2000" };
   const schemas = ["theme", "sum last", "theme sum crashed"].map((names) =>
-    readSchema(manifest2Of(names, yearly)),
+    read(manifest2Of(names, yearly)),
   );
-  const { account, added } = newState();
+  const state = newState();
   const paid = new Map<number, number>();
   // Three years, each day twice, in an order that leaps back and forth.
   for (const step of range(2 * 1096)) {
     const window = Date.UTC(2030, 0, 1 + ((step * 389) % 1096)) / 1000;
     const [year] = spanOf("year", window);
     for (const schema of schemas) {
-      for (const { definition } of schema.metrics.values()) {
-        if (charge(account, added.drawn, schema, definition, window)) continue;
+      for (const name of schema.metrics.keys()) {
+        if (!charge(state, schema, name, window)) continue;
         paid.set(year, (paid.get(year) ?? 0) + 1);
       }
     }
@@ -79,7 +77,7 @@ test("a device that records nothing draws the same as one that records everythin
   assert.deepEqual(seen[1], seen[0]);
 });
 
-test("a run with no draw changes no file, keeps no value, and says why if asked", async (t) => {
+test("a run with no draw notes only its time, keeps no value, and says why if asked", async (t) => {
   const world = await startWorld(t);
   const manifest = manifest2Of("sum crashed", WEEKLY);
   await world.client(manifest).close();
@@ -89,16 +87,15 @@ test("a run with no draw changes no file, keeps no value, and says why if asked"
   while (world.drawn(manifest) || world.drawn(manifest, 1)) world.now += DAY;
   await world.client(manifest, { exitTimeout: PATIENCE }).close();
   world.now += DAY;
-  const paths = [world.stateDir, world.ledgerPath, `${world.ledgerPath}.lock`];
-  for (const path of paths) fs.utimesSync(path, 1, 1);
+  const before = { ...world.state(), runs: 0, spooled: 0 };
   setVariable(t, "DENIABLE_DEBUG", "1");
   const client = world.client(manifest, { exitTimeout: PATIENCE });
   client.record("sum", 1);
   assert.deepEqual(await client.pending(), []);
   client.record("sum", 1);
   await client.close();
-  assert.deepEqual(new Set(paths.map((path) => fs.statSync(path).mtimeMs)), new Set([1000]));
-  assert.ok(world.logged.includes("deniable: 'sum' was skipped: it was not drawn in this window"));
+  assert.deepEqual({ ...world.state(), runs: 0, spooled: 0 }, before);
+  assert.match(String(world.logged), /'sum' was skipped: it was not drawn/);
 });
 
 test("a long-lived client notices its next drawn window by itself", async (t) => {
@@ -109,7 +106,7 @@ test("a long-lived client notices its next drawn window by itself", async (t) =>
   while (!world.drawn(manifest));
   world.fireTimers(11);
   await new Promise(setImmediate);
-  assert.match(world.ledgerText(), new RegExp(`"window":${world.now - DAY / 2},`));
+  assert.match(world.ledgerText(), new RegExp(`"start":${world.now - DAY / 2},`));
 });
 
 test("month windows follow the calendar", async (t) => {
@@ -134,7 +131,7 @@ test("a rehearsal reports everything at its close, with no ledger and no proxy",
     client.record("theme", "dark");
     client.record("sum", 2);
     await client.close();
-    assert.deepEqual(world.cells(), [{ theme: [1] }, { sum: [2] }, { crashed: [1] }]);
+    assert.deepEqual(world.cells(), [{ sum: [2], theme: [1] }, { crashed: [1] }]);
     world.server.received.length = 0;
   }
   assert.equal(fs.existsSync(world.stateDir), false);

@@ -4,7 +4,7 @@ import { buffer } from "node:stream/consumers";
 import type { TestContext } from "node:test";
 import { Aes128Gcm, CipherSuite, DhkemX25519HkdfSha256, HkdfSha256 } from "@hpke/core";
 import { BHttpDecoder, BHttpEncoder } from "bhttp-js";
-import { toHex, utf8 } from "../src/bytes.js";
+import { toHex, utf8 } from "../src/core/bytes.js";
 import { decodeBatch, listen, type Received } from "./server.js";
 
 /** What a relay does with the gateway's sealed reply to the batch with this id. */

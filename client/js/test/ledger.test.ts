@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { LedgerBusy } from "../src/errors.js";
+import { LedgerBusy } from "../src/core/errors.js";
 import { Lock } from "../src/node/lock.js";
-import { Notes } from "../src/node/notes.js";
+import { FileNotes } from "../src/node/notes.js";
 import { FileStore } from "../src/node/store.js";
 import { fixturePath, manifestOf } from "./manifests.js";
 import { startServer } from "./server.js";
@@ -23,8 +23,8 @@ test("the ledger is in the user's state folder, for its owner alone", async (t) 
 const DAMAGE: [RegExp, (text: string) => string][] = [
   [/is damaged/, () => ""],
   [/is damaged/, (text) => text.slice(0, -1)],
-  [/is damaged/, (text) => text.replace('"share":"20/1"', '"share":"10/1"')],
-  [/newer Deniable/, (text) => text.replace("deniable 1", "deniable 2")],
+  [/is damaged/, (text) => text.replace('"20/1"', '"10/1"')],
+  [/newer Deniable/, (text) => text.replace("deniable 2", "deniable 3")],
 ];
 
 test("a damaged or newer ledger is left alone, and nothing is sent", async (t) => {
@@ -52,7 +52,11 @@ test("a ledger of format 1 keeps its consent, spending, values and outbox", asyn
   // Its batches are for a fixed URL, so a proxy stands in for that server.
   const proxy = await startServer(t);
   setVariable(t, "HTTP_PROXY", proxy.url);
-  const client = world.client(manifest, { consent: "opt-in" }, "http://127.0.0.1:1");
+  const client = world.client(
+    manifest,
+    { consent: "opt-in", labels: { platform: "linux" } },
+    "http://127.0.0.1:1",
+  );
   client.record("theme", "light");
   client.record("sum", 1);
   assert.deepEqual([await client.enabled(), (await client.budget()).spent], [true, 60]);
@@ -98,7 +102,7 @@ test("a value that does not fit on the disk does not change what is charged or s
   const client = world.client(manifestOf("crashed"), { strict: false, log: world.log });
   const { commit } = Lock.prototype;
   t.mock.method(Lock.prototype, "commit", function (this: Lock, target: string, text: string) {
-    assert.doesNotMatch(text, /gathered/);
+    assert.doesNotMatch(text, /"gathered":\[/);
     commit.call(this, target, text);
   });
   client.record("crashed", true);
@@ -117,11 +121,7 @@ test("a lock is exclusive, and one that is taken from a slow holder cannot commi
   assert.equal(Lock.take(folder), undefined);
   now.mock.restore();
   fs.utimesSync(held, 0, 0);
-  await new FileStore(path).transact(
-    () => "newer",
-    true,
-    () => {},
-  );
+  await new FileStore(path).transact(() => "newer", true);
   assert.throws(() => slow?.commit(path, "stale"), LedgerBusy);
   slow?.release();
   assert.deepEqual([fs.readFileSync(path, "utf8"), fs.readdirSync(folder)], ["newer", []]);
@@ -138,7 +138,7 @@ test("a note counts once, even if its reader dies before erasing it", async (t) 
   world.fireTimers(1);
   await closed;
   busy?.release();
-  const erase = t.mock.method(Notes.prototype, "erase", () => {});
+  const erase = t.mock.method(FileNotes.prototype, "erase", () => {});
   await world.client(manifest).close();
   assert.equal(fs.readdirSync(`${world.ledgerPath}.notes`).length, 1);
   erase.mock.restore();

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inspect } from "node:util";
-import { labelRule } from "../src/labels.js";
+import { labelRule } from "../src/core/labels.js";
+import { patterns as matcher } from "../src/core/patterns.js";
 import { type Client, type Options, UnknownMetric, UnusableValue } from "../src/node/index.js";
 import { Lock } from "../src/node/lock.js";
 import { RecordingClient } from "../src/testing.js";
@@ -59,7 +60,9 @@ test("under strict a bad record throws, without its value", async (t) => {
 test("huge numbers are clipped, and their sum stays a number", async (t) => {
   const world = await startWorld(t);
   const client = world.client(manifest);
-  for (const value of [10n ** 400n, -Infinity, 3n]) client.record("sum", value);
+  for (const value of [10n ** 400n, -Infinity]) client.record("sum", value);
+  await client.budget();
+  client.record("sum", 3n);
   await world.nextDay(client);
   assert.deepEqual(world.cells(), [{ sum: [3] }]);
 });
@@ -70,11 +73,11 @@ const BAD_STARTS: [RegExp, unknown, unknown?, string?][] = [
   [/parsed JSON/, manifestOf("theme", { epsilon: "lots" })],
   [/parsed JSON/, manifestOf("theme", { accounting: "renyi" })],
   [/parsed JSON/, { ...manifest, app: "../notes" }],
-  [/format 3 needs a newer/, { ...manifest, format: 3 }],
+  [/format 4 needs a newer/, { ...manifest, format: 4 }],
   [/answer must be true or false/, manifest, { answer: "false" }],
   [/must be on localhost/, manifest, { rehearsal: true }, "http://localhost.invalid"],
   [/Client of "deniable\/relay"/, manifest, { gatewayKey: undefined }],
-  [/'theme' needs a newer/, manifestOf("theme", {}, { mechanism: "novel" })],
+  [/'novel' needs a newer/, manifestOf("theme", {}, { mechanism: "novel" })],
   [/label 'v' has syntax/, { ...manifest, labels: { v: { pattern: "(?P<v>\\d)\\Z" } } }],
   [/no option 'concent'/, manifest, { concent: "opt-in" }],
   [/consent must be/, manifest, { consent: "optin" }],
@@ -119,7 +122,10 @@ test("a label that the schema does not allow is sent as (other)", () => {
   assert.deepEqual(client.labels, { version: "(other)" });
   assert.throws(() => client.setLabels({ os: "linux" }), /no label 'os'/);
   const texts = ["a b", "😀".repeat(64), "", "a".repeat(65), "a\u00a0b", "a\u200b"];
-  assert.deepEqual(texts.filter(labelRule("any", { pattern: ".*" })), texts.slice(0, 2));
+  assert.deepEqual(
+    texts.filter(labelRule("any", { pattern: ".*" }, { patterns: matcher })),
+    texts.slice(0, 2),
+  );
 });
 
 test("RecordingClient follows consent and if_unrecorded", async () => {
@@ -163,7 +169,11 @@ test("patterns that only format 1 allows match as they do in a RegExp", () => {
   for (const pattern of patterns) {
     const whole = new RegExp(`^(?:${pattern})$`, "u");
     const expected = texts.filter((text) => whole.test(text));
-    assert.deepEqual(texts.filter(labelRule("any", { pattern })), expected, pattern);
+    assert.deepEqual(
+      texts.filter(labelRule("any", { pattern }, { patterns: matcher })),
+      expected,
+      pattern,
+    );
   }
 });
 

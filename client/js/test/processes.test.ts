@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { readdirSync, utimesSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { range } from "../src/lists.js";
+import { range } from "../src/core/lists.js";
 import { ignoringErrors } from "../src/node/files.js";
 import { Lock } from "../src/node/lock.js";
 import { startGateway } from "./gateway.js";
@@ -66,8 +66,11 @@ for (const [name, answer] of Object.entries(STALLS)) {
     world.server.answer = answer;
     // The script outlasts the linger, so a background request is under way as it ends. Were the
     // process to wait for that request's own timeout, the debug log would say so.
-    const script = 'client.record("theme", "dark"); setTimeout(() => {}, 700)';
-    assert.deepEqual(await run(world, script, { exitTimeout: 200, debug: true }), CLEAN);
+    const options = { exitTimeout: 200, debug: true };
+    assert.deepEqual(
+      await run(world, "setTimeout(() => {}, 700)", options, manifest2Of("active")),
+      CLEAN,
+    );
     world.server.answer = receipt;
     const client = world.client(manifest);
     assert.equal(await client.flush(PATIENCE), true);
@@ -179,7 +182,7 @@ for (const [name, script] of Object.entries(ENDINGS)) {
 test("a client that is first made in an exit handler delivers when it is closed", async (t) => {
   const world = await startWorld(t);
   const script = `process.on("exit", () => {
-    const client = new Client(${JSON.stringify(manifest2Of("failed"))}, "${world.server.url}", options);
+    const client = new Client(${JSON.stringify(manifest2Of("failed"))}, "${world.server.url}", { ...options, stateDir: options.stateDir + "/new" });
     ${FAILED};
     client.close();
   });`;

@@ -2,11 +2,12 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { type TestContext, test } from "node:test";
 import { BHttpDecoder } from "bhttp-js";
-import { fromHex, fromUtf8, toHex } from "../src/bytes.js";
-import { range } from "../src/lists.js";
+import { fromAscii, fromHex, toHex } from "../src/core/bytes.js";
+import { range } from "../src/core/lists.js";
 import { Client } from "../src/node/relay.js";
-import { decodeReply, encodeRequest } from "../src/relay/binary-http.js";
-import { readGatewayKey, seal } from "../src/relay/sealing.js";
+import { decodeReply, encodeRequest } from "../src/sealed/binary-http.js";
+import { readGatewayKey } from "../src/sealed/key.js";
+import { sealRequest } from "../src/sealed/relay.js";
 import { type Forward, startGateway } from "./gateway.js";
 import { manifestOf, readVectors } from "./manifests.js";
 import { PATIENCE, startWorld } from "./world.js";
@@ -15,20 +16,14 @@ const manifest = manifestOf("theme font");
 const rfc = readVectors("rfc9458.json");
 const base64 = (hex: string) => Buffer.from(hex, "hex").toString("base64url");
 
-test("RFC 9458's example, in both directions", async (t) => {
-  const [kind, d, x] = [{ name: "X25519" }, base64(rfc.client_secret), base64(rfc.client_public)];
-  const jwk = { kty: "OKP", crv: "X25519", x };
-  const pair = {
-    privateKey: await crypto.subtle.importKey("jwk", { ...jwk, d }, kind, true, ["deriveBits"]),
-    publicKey: await crypto.subtle.importKey("jwk", jwk, kind, true, []),
-  };
-  t.mock.method(crypto.subtle, "generateKey", async () => pair);
-  const { request, open } = await seal(
+test("RFC 9458's example, in both directions", (t) => {
+  t.mock.method(crypto, "getRandomValues", () => fromHex(rfc.client_secret));
+  const { body, openReply } = sealRequest(
     readGatewayKey(base64(rfc.key_config)),
     fromHex(rfc.request),
   );
-  assert.equal(toHex(request), rfc.sealed_request);
-  const reply = await open(fromHex(rfc.sealed_response));
+  assert.equal(toHex(body), rfc.sealed_request);
+  const reply = openReply(fromHex(rfc.sealed_response));
   assert.deepEqual([toHex(reply), decodeReply(reply).status], [rfc.response, 200]);
 });
 
@@ -53,7 +48,7 @@ const FRAMINGS = [`0140670041ad0e${FIELD}027b7d000000`, `0340670041ad${FIELD}000
 test("a reply reads the same in both framings", () => {
   for (const hex of FRAMINGS) {
     const { status, retryAfter, body } = decodeReply(fromHex(hex));
-    assert.deepEqual([status, retryAfter, fromUtf8(body)], [429, "7", "{}"]);
+    assert.deepEqual([status, retryAfter, fromAscii(body)], [429, "7", "{}"]);
   }
 });
 
@@ -125,7 +120,7 @@ test("a sealed Retry-After holds only its batch, for one to two times its length
   const { world, gateway, client } = await withOneQueued(t);
   gateway.reply = () => new Response("{}", { status: 429, headers: { "Retry-After": "1000" } });
   await client.flush(PATIENCE);
-  const wait = Number(/"until":([\d.]+)/.exec(world.ledgerText())?.[1]) - world.now;
+  const wait = Number(world.state().outbox[0]?.due) - world.now;
   assert.ok(wait > 1000 && wait < 2000);
   gateway.reply = undefined;
   client.record("font", "sans");

@@ -1,107 +1,66 @@
-/** One device, on which the first release and this SDK take turns. tests/js builds the former. */
+/** Ledgers that each release really wrote. tests/js builds the releases, and names one here. */
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { range } from "../src/lists.js";
-import { Client as RelayClient } from "../src/node/relay.js";
-import { startGateway } from "./gateway.js";
+import { Lock } from "../src/node/lock.js";
 import { manifest2Of, manifestOf } from "./manifests.js";
-import { DAY, PATIENCE, startWorld } from "./world.js";
+import { receipt, status } from "./server.js";
+import { DAY, MONDAY, PATIENCE, startWorld } from "./world.js";
 
-const { RELEASED_SDK } = process.env;
-const skip = !RELEASED_SDK && "run it through pytest tests/js, which builds the released SDK";
+const { RELEASED_SDK, HAS_FORMAT_2 } = process.env;
+const skip = !RELEASED_SDK && "run it through pytest tests/js, which builds the released SDKs";
+const second = { skip: !HAS_FORMAT_2 && "the first release has no format 2" };
 const Released = RELEASED_SDK && (await import(RELEASED_SDK)).Client;
 
-test("a released ledger adopts draws, and the released SDK goes on using it", {
-  skip,
-}, async (t) => {
-  const world = await startWorld(t);
-  const lifetime = { period: "week", lifetime_epsilon: "160" };
-  const old = world.clientOf(Released, manifestOf("theme", lifetime));
-  await world.live(old, [0, 1, 2], "theme", "dark");
-  const drawn = manifest2Of("theme active", { ...lifetime, draws: 2, epsilon: "40" });
-  const days = range(11).map((day) => day + 3);
-  await world.live(world.client(drawn), days, "theme", "dark");
-  const themes = () => world.server.received.filter(({ cells }) => cells.theme).length;
-  // Draws lapse if they fell on the first three days, which were already charged.
-  assert.ok(themes() >= 5 && themes() <= 7);
-  assert.deepEqual(
-    world.cells().find((cells) => cells.active),
-    { active: [4] },
-  );
-  await world.live(old, [14, 15, 16, 17], "theme", "dark");
-  assert.deepEqual([themes(), (await old.budget()).lifetimeSpent], [8, 160]);
-});
-
-test("spending without draws does not count against a period with draws", { skip }, async (t) => {
-  const world = await startWorld(t);
-  const old = world.clientOf(Released, manifestOf("theme", { period: "year" }));
-  await world.live(old, range(5), "theme", "dark");
-  const client = world.client(manifest2Of("theme", { draws: 4, epsilon: "80" }));
-  assert.deepEqual(await client.budget(), { spent: 0, remaining: 80, lifetimeSpent: 100 });
-});
-
-test("the released SDK erases no report of format 2, nor the count of draws", {
-  skip,
-}, async (t) => {
-  const world = await startWorld(t);
-  const manifest = manifest2Of("signup", { draws: 7, period: "week", epsilon: "140" });
-  const client = world.client(manifest);
-  client.record("signup", "paid");
-  await client.close();
-  await world.live(world.clientOf(Released, manifestOf("font")), [1], "font", "sans");
-  const later = world.client(manifest);
-  await later.flush(PATIENCE);
-  assert.deepEqual(world.cells(), [{ font: [1] }, { signup: [2] }]);
-  assert.equal((await later.budget()).spent, 20);
-});
-
-test("a no given to the released SDK erases what format 2 kept, even if undone", {
-  skip,
-}, async (t) => {
-  const world = await startWorld(t);
-  const client = world.client(manifest2Of("signup"));
-  client.record("signup", "paid");
-  await client.close();
-  const old = world.clientOf(Released, manifestOf("font"));
-  await old.disable();
+test("spending, consent, history, values and the outbox carry over", { skip }, async (t) => {
+  const [world, manifest] = [await startWorld(t), manifestOf("theme sum")];
+  const old = world.clientOf(Released, manifest);
   await old.enable();
-  await world.nextDay(world.client(manifest2Of("signup")));
-  assert.deepEqual(world.cells(), []);
-  assert.doesNotMatch(world.ledgerText(), /"paid"/);
-});
-
-test("both add to one report of format 1, which either can finish", { skip }, async (t) => {
-  const world = await startWorld(t);
-  const manifest = manifestOf("sum");
-  const [old, client] = [world.clientOf(Released, manifest), world.client(manifest)];
-  for (const [first, second] of [
-    [old, client],
-    [client, old],
-  ] as const) {
-    await world.live(first, [world.days().length], "sum", 1);
-    await world.live(second, [world.days().length], "sum", 2);
-    await world.nextDay(second);
-  }
-  assert.deepEqual(world.cells(), [{ sum: [3] }, { sum: [3] }]);
-  const summaries = (await client.history()).map(({ summary }) => summary);
-  assert.deepEqual(new Set(summaries), new Set(["sum: perhaps [3,4); true almost always"]));
-});
-
-test("the released SDK never sends a sealed batch in the clear", { skip }, async (t) => {
-  const world = await startWorld(t);
-  const [manifest, gateway] = [manifestOf("theme sum"), await startGateway(t)];
-  const options = { gatewayKey: gateway.key };
-  const sealing = world.clientOf(RelayClient, manifest, options, gateway.url);
-  sealing.record("theme", "dark");
-  sealing.record("sum", 1);
-  await sealing.close();
-  world.now += DAY;
-  assert.equal(await world.clientOf(Released, manifest, {}, gateway.url).flush(PATIENCE), true);
-  assert.deepEqual(gateway.requests, []);
-  await world.clientOf(RelayClient, manifest, options, gateway.url).flush(PATIENCE);
+  await world.live(old, [0], "theme", "dark");
+  world.server.answer = status(503);
+  await world.live(old, [1], "theme", "light");
+  old.record("sum", 1);
+  await old.close();
+  world.server.answer = receipt;
+  const client = world.client(manifest, { consent: "opt-in" });
+  client.record("theme", "dark");
+  client.record("sum", 2);
+  assert.deepEqual([await client.enabled(), (await client.budget()).lifetimeSpent], [true, 60]);
+  await world.nextDay(client);
+  const [, tried, ...rest] = world.server.received;
   assert.deepEqual(
-    gateway.received.map(({ cells }) => cells),
-    [{ theme: [1] }, { sum: [1] }],
+    rest.map(({ cells }) => cells),
+    [{ sum: [3] }, { theme: [0] }],
   );
+  assert.deepEqual([rest[1]?.body, (await client.history()).length], [tried?.body, 3]);
+});
+
+test("a no carries over, and the release then fails closed", { skip }, async (t) => {
+  const [world, manifest] = [await startWorld(t), manifestOf("theme")];
+  const old = world.clientOf(Released, manifest);
+  await old.disable();
+  await old.close();
+  assert.equal(await world.client(manifest).enabled(), false);
+  const again = world.clientOf(Released, manifest, { strict: false });
+  assert.equal(await again.flush(PATIENCE), false);
+  assert.match(String(world.logged), /newer Deniable/);
+});
+
+test("the secret, draws, age, a dead run's values and notes carry over", second, async (t) => {
+  const world = await startWorld(t);
+  const manifest = manifest2Of("files active", { draws: 7, period: "week", epsilon: "140" });
+  const old = world.clientOf(Released, manifest);
+  await world.live(old, [0], "files", 1);
+  const [, secret] = /"secret":"(\w+)"/.exec(world.ledgerText()) ?? [];
+  const busy = Lock.take(`${world.ledgerPath}.lock`);
+  old.record("files", 1);
+  const closed = old.close();
+  await new Promise(setImmediate);
+  world.fireTimers(1);
+  await closed;
+  busy?.release();
+  world.now += DAY;
+  await world.client(manifest, { exitTimeout: PATIENCE }).close();
+  assert.deepEqual(world.cells(), [{ active: [0] }, { files: [2] }, { active: [1] }]);
+  assert.deepEqual([world.state().secret, world.state().draws[0]?.[0]], [secret, MONDAY]);
 });

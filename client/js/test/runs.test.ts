@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { UnusableValue } from "../src/errors.js";
+import { UnusableValue } from "../src/core/errors.js";
 import { RecordingClient } from "../src/testing.js";
 import { manifest2Of, manifestOf } from "./manifests.js";
 import { receipt, status } from "./server.js";
@@ -87,10 +87,10 @@ test("presence travels alone, once in its own window, with its age, and costs no
   const world = await startWorld(t);
   const client = world.client(manifest2Of("active monthly theme", { lifetime_epsilon: "1" }));
   await world.live(client, [0, 0, 2, 25, 400], "theme", "dark");
-  assert.deepEqual(world.days(), [0, -6, 2, 25, 25, 400, 390]);
+  assert.deepEqual(world.days(), [-6, 0, 2, 25, 25, 390, 400]);
   assert.deepEqual(world.cells(), [
-    ...[{ active: [0] }, { monthly: [0] }, { active: [2] }],
-    ...[{ active: [3] }, { monthly: [1] }, { active: [3] }, { monthly: [12] }],
+    ...[{ monthly: [0] }, { active: [0] }, { active: [2] }],
+    ...[{ active: [3] }, { monthly: [1] }, { monthly: [12] }, { active: [3] }],
   ]);
   assert.equal((await client.budget()).lifetimeSpent, 0);
   assert.throws(() => client.record("active", true), UnusableValue);

@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
-import * as limits from "../src/limits.js";
-import { range } from "../src/lists.js";
-import { enqueue, waits } from "../src/outbox.js";
-import { backoff } from "../src/retry.js";
-import { newState } from "../src/state.js";
-import { manifestOf } from "./manifests.js";
+import { range } from "../src/core/lists.js";
+import { finish, openReport } from "../src/core/reports.js";
+import { newState } from "../src/core/state.js";
+import { backoff, decide } from "../src/upload.js";
+import { manifest2Of, manifestOf, read } from "./manifests.js";
 import { type Answer, receipt, refusal, startServer, status } from "./server.js";
 import { DAY, MONDAY, PATIENCE, setVariable, startWorld } from "./world.js";
 
@@ -69,6 +68,7 @@ for (const code of [403, 409])
     const { client } = await withOneQueued(t, (response, batch) =>
       (batch.cells.theme ? status(code, { "Retry-After": "60" }) : receipt)(response, batch),
     );
+    await client.flush(PATIENCE);
     client.record("font", "sans");
     assert.equal(await client.flush(PATIENCE), false);
     assert.deepEqual(
@@ -97,10 +97,12 @@ for (const [form, headers] of Object.entries(IN_TWO_MINUTES)) {
 }
 
 test("the background sends without a flush, and retries once its backoff has passed", async (t) => {
-  const { world, client, received } = await withOneQueued(t, status(503));
+  const world = await startWorld(t);
+  const [client, { received }] = [world.client(manifest2Of("active")), world.server];
+  world.server.answer = status(503);
   const ticks = async (count: number, until = () => false) => {
     for (let tick = 0; tick < count && !until(); tick++) {
-      world.fireTimers(limits.FIRST_BACKOFF);
+      world.fireTimers(2);
       await new Promise(setImmediate);
     }
   };
@@ -132,7 +134,7 @@ test("a flush stops knocking on a server that is down", async (t) => {
   await world.live(client, range(6), "theme", "dark");
   received.length = 0;
   await client.flush(PATIENCE);
-  assert.equal(received.length, limits.MAX_FAILURES_IN_A_ROW);
+  assert.equal(received.length, 3);
 });
 
 test("a batch goes only to the URL it was queued for, and only for 30 days", async (t) => {
@@ -146,14 +148,14 @@ test("a batch goes only to the URL it was queued for, and only for 30 days", asy
 
 test("the outbox keeps its newest batches, spread out after their window", () => {
   const [state, stop] = [newState(), MONDAY + DAY];
-  for (const index of range(limits.MAX_QUEUED_BATCHES + 5)) {
-    const to = { url: "u", window: MONDAY, stop, labels: [] };
-    enqueue(state, [{ ...to, report: ["m", "00", [index]] }], "stop");
+  const [entry = assert.fail()] = read(manifestOf("theme")).metrics.values();
+  for (const index of range(1005)) {
+    finish(state, [openReport(state, entry, MONDAY, "u", {})], stop, () => [index]);
   }
-  assert.deepEqual(state.outbox[0]?.reports, [["m", "00", [5]]]);
-  const minutes = waits(state, "u", stop, false).map(({ wait }) => Math.floor(wait / 60));
+  const minutes = state.outbox.map(({ due }) => Math.floor((due - stop) / 60));
   assert.deepEqual(new Set(minutes), new Set(range(10)));
-  assert.ok(waits(state, "u", stop, true).every(({ wait }) => wait === 0));
+  assert.equal(decide(state, "u", stop, "exit", new Map()), state.outbox[0]);
+  assert.deepEqual([state.outbox.length, state.outbox[0]?.reports[0]?.[2]], [1000, [5]]);
 });
 
 test("backoff doubles up to an hour, with jitter", () => {

@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import type { TestContext } from "node:test";
 import { decode } from "@msgpack/msgpack";
-import { toHex } from "../src/bytes.js";
+import { toHex } from "../src/core/bytes.js";
 
 export interface Received {
   id: string;

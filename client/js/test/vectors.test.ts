@@ -1,16 +1,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { fromHex, toHex } from "../src/bytes.js";
-import { Definition } from "../src/definition.js";
-import { drawnMetric } from "../src/draws.js";
-import { below } from "../src/entropy.js";
-import { labelRule } from "../src/labels.js";
-import { range } from "../src/lists.js";
+import { fromHex, toHex } from "../src/core/bytes.js";
+import { drawnMetrics, drawnWindows, turnIn } from "../src/core/draws.js";
+import { below } from "../src/core/entropy.js";
+import { labelRule } from "../src/core/labels.js";
+import { range } from "../src/core/lists.js";
+import { spanOf } from "../src/core/windows.js";
+import { encodeBatch } from "../src/core/wire.js";
 import { randomize, UnusableValue } from "../src/node/index.js";
-import { readSchema } from "../src/schema.js";
-import { spanOf, windowStarts } from "../src/windows.js";
-import { encodeBatch } from "../src/wire.js";
-import { manifestOf, readVectors } from "./manifests.js";
+import * as parts from "../src/parts.js";
+import { mixer } from "../src/sealed/mixer.js";
+import { summary } from "../src/summary.js";
+import { upgradedEntry } from "../src/upgraded.js";
+import { manifestOf, read, readVectors } from "./manifests.js";
 
 /** The SDK has no way to script its bytes, so this replaces the platform's source. */
 function withBytes<Result>(bytes: Uint8Array, work: () => Result): Result {
@@ -34,9 +36,13 @@ const stored = readVectors("cells.json");
 const second = readVectors("cells-2.json");
 const cases = [...first.cases, ...second.cases];
 
-function definitionIn(file: string, name: string): Definition {
+function definitionIn(file: string, name: string) {
   const { definitions } = file === "cells.json" ? stored : second;
-  return new Definition(definitions.find((each: { name: string }) => each.name === name));
+  return upgradedEntry(
+    definitions.find((each: { name: string }) => each.name === name),
+    [],
+    parts,
+  );
 }
 
 for (const definition of [...first.definitions, ...second.definitions]) {
@@ -53,34 +59,25 @@ for (const definition of [...first.definitions, ...second.definitions]) {
   });
 }
 
-test("the cells of ages", () => {
-  assert.ok(second.ages.length);
-  for (const { definition, age, cells } of second.ages) {
-    assert.deepEqual(definitionIn("cells-2.json", definition).randomize(age ?? "earlier"), cells);
-  }
-});
-
 test("summaries", () => {
   const summaries = readVectors("summaries.json").cases;
   assert.ok(summaries.length);
-  for (const { file, definition, cells, summary } of summaries) {
-    assert.equal(`${definition}: ${definitionIn(file, definition).describe(cells)}`, summary);
+  for (const { file, definition, cells, summary: words } of summaries) {
+    assert.equal(`${definition}: ${summary(definitionIn(file, definition), cells)}`, words);
   }
 });
 
 test("draws", () => {
   const draws = readVectors("draws.json");
   assert.ok(draws.cases.length);
-  for (const { manifest, secret, moment, drawn } of draws.cases) {
-    const schema = readSchema(draws.manifests[manifest]);
-    const [window] = spanOf(schema.window, moment);
-    const [, starts] = windowStarts(schema.window, schema.budget.period, window);
-    // Every window of a short period, and a sample of a long one's.
-    const step = Math.ceil(starts.length / 60);
-    const expected = new Map<number, string>(drawn);
-    for (const start of [...expected.keys(), ...starts.filter((_, at) => at % step === 0)]) {
-      assert.equal(drawnMetric(secret, schema, start), expected.get(start));
-    }
+  for (const { manifest: index, secret, moment, drawn, turn } of draws.cases) {
+    const manifest = read(draws.manifests[index]);
+    const [window] = spanOf(manifest.window, moment);
+    const found = drawnWindows(manifest, secret, window).map((start) => [
+      start,
+      drawnMetrics(manifest, secret, start)[0]?.name,
+    ]);
+    assert.deepEqual([new Set(found), turnIn(manifest, secret, window)], [new Set(drawn), turn]);
   }
 });
 
@@ -88,14 +85,41 @@ test("label patterns", () => {
   const patterns = readVectors("patterns.json").cases;
   assert.ok(patterns.length);
   for (const { pattern, value, allowed } of patterns) {
-    assert.equal(labelRule("any", { pattern })(value), allowed, `${pattern} on ${value}`);
+    assert.equal(labelRule("any", { pattern }, parts)(value), allowed, `${pattern} on ${value}`);
   }
 });
 
 test("the bytes of batches", () => {
   const batches = readVectors("batches.json").cases;
   assert.ok(batches.length);
-  for (const batch of batches) assert.equal(toHex(encodeBatch(batch.app, batch)), batch.bytes);
+  for (const { app, window: start, labels, bytes, ...rest } of batches) {
+    assert.equal(
+      toHex(encodeBatch(app, { ...rest, start, labels: Object.fromEntries(labels) })),
+      bytes,
+    );
+  }
+});
+
+test("the bytes of a mixer's batch, and of its seals", () => {
+  const { app, gateway_key: gatewayKey, answers, batch } = readVectors("mixer.json");
+  const own = batch.answers.map((at: number) => answers[at]);
+  const reports = own.map(({ entry: { id, window, cells, dummies, by }, cell }: typeof own) => [
+    "m",
+    id,
+    [cell],
+    [window, cells, dummies, by],
+  ]);
+  const route = mixer("https://mixer.example", { gatewayKey }, read(manifestOf("")));
+  const given = {
+    id: batch.id,
+    start: batch.window,
+    labels: { ...Object.fromEntries(batch.labels), plan: "pro" },
+    reports,
+  };
+  const random = fromHex(
+    own.map((each: { ephemeral_secret: string }) => each.ephemeral_secret).join(""),
+  );
+  assert.equal(toHex(withBytes(random, () => route.prepare(app, given)).request.body), batch.bytes);
 });
 
 test("over all bytes, each result of a draw is equally likely", () => {

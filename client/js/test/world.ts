@@ -1,12 +1,13 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TestContext } from "node:test";
-import { drawnMetric } from "../src/draws.js";
+import { drawnMetrics } from "../src/core/draws.js";
+import { newState } from "../src/core/state.js";
+import { spanOf } from "../src/core/windows.js";
+import { readState, writeState } from "../src/ledger.js";
 import { Client, type Options } from "../src/node/index.js";
-import { readSchema } from "../src/schema.js";
-import { readState } from "../src/state.js";
-import { spanOf } from "../src/windows.js";
+import { read } from "./manifests.js";
 import { startServer } from "./server.js";
 
 type ClientClass = new (manifest: object, url: string, options: never) => Client;
@@ -17,7 +18,7 @@ export const MONDAY = Date.UTC(2030, 0, 7) / 1000;
 export const PATIENCE = 120_000;
 
 for (const name of Object.keys(process.env)) {
-  if (/^(DO_NOT_TRACK|DENIABLE_DEBUG|\w+_PROXY)$/i.test(name)) delete process.env[name];
+  if (/^(CI|DO_NOT_TRACK|DENIABLE_DEBUG|\w+_PROXY)$/i.test(name)) delete process.env[name];
 }
 
 export function scratchFolder(context: TestContext): string {
@@ -62,8 +63,13 @@ export async function startWorld(context: TestContext) {
     },
     /** The metric that this device draws so many days from now. */
     drawn(manifest: object, days = 0): string | undefined {
-      const { secret } = readState(world.ledgerText(), "the ledger").account;
-      return drawnMetric(secret, readSchema(manifest), spanOf("day", world.now + days * DAY)[0]);
+      const [window] = spanOf("day", world.now + days * DAY);
+      return drawnMetrics(read(manifest), world.state().secret, window)[0]?.name;
+    },
+    state: () => readState(world.ledgerText(), "the ledger", {}),
+    giveSecret(secret: string) {
+      mkdirSync(stateDir);
+      writeFileSync(world.ledgerPath, writeState({ ...newState(), secret }));
     },
     /** Record a value on each of these days from the first Monday, and flush. */
     async live(client: Client, days: number[], metric: string, value: unknown) {

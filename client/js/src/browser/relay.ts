@@ -1,14 +1,15 @@
 import { GuardedClient } from "../client.js";
-import { type RelayOptions, sealedRoute } from "../relay/route.js";
+import * as parts from "../parts.js";
+import { sealed } from "../sealed/index.js";
+import type { RelayOptions } from "../settings.js";
 import { browser } from "./page.js";
 
 export * from "../exports.js";
-export type { RelayOptions };
+export { randomize } from "../randomize.js";
 
-/** A client that seals each batch for the gateway, and sends it to the relay at `url`. */
+/** A client that seals what it sends to `url`: the manifest's mixer, or else a relay. */
 export class Client extends GuardedClient {
-  /** `manifest` is the parsed JSON that `deniable manifest` prints. */
   constructor(manifest: object, url: string, options: RelayOptions) {
-    super(browser, sealedRoute, manifest, url, options);
+    super(browser, manifest, url, options, parts, sealed);
   }
 }

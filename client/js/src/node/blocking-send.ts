@@ -9,15 +9,11 @@ import {
   receiveMessageOnPort,
   Worker,
 } from "node:worker_threads";
-import type { Reply } from "../platform.js";
-import type { Settings } from "../settings.js";
+import type { Reply, Request } from "../host.js";
 
 export interface Job {
-  url: string;
-  gatewayKey: string | undefined;
-  isLocal: boolean;
-  bodies: Uint8Array[];
-  /** Takes each request's index and result. */
+  requests: Request[];
+  /** Takes each request's result. */
   port: MessagePort;
   /** Set to 1 when all have ended. */
   done: Int32Array;
@@ -33,20 +29,20 @@ export function canSendBlocking(): boolean {
   return URL.canParse(import.meta.url) && existsSync(script());
 }
 
-export function sendBlocking(settings: Settings, bodies: Uint8Array[], timeout: number) {
-  const { url, gatewayKey, schema } = settings;
+/** The results of the first requests, as far as there was time. */
+export function sendBlocking(requests: Request[], timeout: number): Result[] {
   const [{ port1, port2 }, done] = [new MessageChannel(), new Int32Array(new SharedArrayBuffer(4))];
-  const job: Job = { url, gatewayKey, isLocal: schema.isRehearsal, bodies, port: port2, done };
+  const job: Job = { requests, port: port2, done };
   // The host's own flags, such as one that preloads its code, are not for this thread.
   const [execArgv, env] = [[], { ...process.env, NODE_OPTIONS: "" }];
   new Worker(script(), { workerData: job, transferList: [port2], execArgv, env }).unref();
-  const isLate = Atomics.wait(done, 0, 0, timeout * 1000) === "timed-out";
-  const results = new Map<number, Result>();
+  Atomics.wait(done, 0, 0, timeout * 1000);
+  const results: Result[] = [];
   for (let got = receiveMessageOnPort(port1); got; got = receiveMessageOnPort(port1)) {
-    results.set(...(got.message as [number, Result]));
+    results.push(got.message);
   }
   port1.close();
-  return { results, isLate };
+  return results;
 }
 
 /** Not `new URL`, for which some bundlers would copy the script without its imports. */

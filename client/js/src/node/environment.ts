@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { DeniableError } from "../errors.js";
+import { DeniableError } from "../core/errors.js";
 
 export function isSet(variable: string): boolean {
   const value = process.env[variable]?.trim().toLowerCase() ?? "";

@@ -10,10 +10,11 @@
 import * as fs from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
-import { token } from "../entropy.js";
-import { LedgerBusy } from "../errors.js";
-import { ABANDONED_LOCK_AGE } from "../limits.js";
+import { token } from "../core/entropy.js";
+import { LedgerBusy } from "../core/errors.js";
 import { codeOf, ignoringErrors, makeFile } from "./files.js";
+
+export const ABANDONED_LOCK_AGE = 5; // seconds
 
 export class Lock {
   readonly #path: string;

@@ -1,21 +1,17 @@
-/** What a process leaves for the next transaction if it must end while the ledger is busy. */
+/** A process's notes: one file each, so that writing one needs no lock. */
 
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { token } from "../entropy.js";
+import type { Notes } from "../host.js";
 import { ifPresent, ignoringErrors, makeFile } from "./files.js";
 
 const DRAFT = ".draft";
 
-/** One file each, so that writing one needs no lock. */
-export class Notes {
-  #latest = 0;
-
+export class FileNotes implements Notes {
   constructor(private readonly folder: string) {}
 
-  add(note: string): void {
-    this.#latest = Math.max(this.#latest + 1, Date.now());
-    const path = join(this.folder, `${this.#latest}-${token(8)}`);
+  add(key: string, note: string): void {
+    const path = join(this.folder, key);
     const file = makeFile(path + DRAFT);
     try {
       fs.writeFileSync(file, note);
@@ -27,23 +23,29 @@ export class Notes {
     }
   }
 
-  /** Oldest first. */
-  all(): [name: string, note: string][] {
-    const names = ifPresent(() => fs.readdirSync(this.folder)) ?? [];
-    return names.sort().flatMap((name): [string, string][] => {
+  all(): [key: string, note: string][] {
+    return this.#names().flatMap((name): [string, string][] => {
       if (!/^\d+-[\da-f]+$/.test(name)) return [];
       const note = ifPresent(() => fs.readFileSync(join(this.folder, name), "utf8"));
       return note ? [[name, note]] : [];
     });
   }
 
-  erase(names: string[]): void {
-    for (const name of names) ignoringErrors(() => fs.unlinkSync(join(this.folder, name)));
+  erase(key: string): void {
+    ignoringErrors(() => fs.unlinkSync(join(this.folder, key)));
   }
 
   /** A process that was killed while writing leaves a draft, which may hold true values. */
   eraseDraftsBefore(moment: number): void {
-    const names = ifPresent(() => fs.readdirSync(this.folder)) ?? [];
-    this.erase(names.filter((name) => name.endsWith(DRAFT) && Number.parseInt(name, 10) < moment));
+    for (const name of this.#names()) {
+      if (name.endsWith(DRAFT) && Number.parseInt(name, 10) < moment) this.erase(name);
+    }
+  }
+
+  /** A folder that cannot be listed has none. The ledger shares the disk, and names the trouble. */
+  #names(): string[] {
+    let names: string[] = [];
+    ignoringErrors(() => (names = fs.readdirSync(this.folder).sort()));
+    return names;
   }
 }

@@ -1,7 +1,5 @@
 /** The proxy variables, which Node 20 does not read itself. */
 
-import type { OutgoingHttpHeaders } from "node:http";
-
 export function proxyFor(target: URL): URL | undefined {
   const proxy = variable(`${target.protocol.slice(0, -1)}_proxy`) || variable("all_proxy");
   if (!proxy || isExempt(target)) return undefined;
@@ -13,7 +11,7 @@ export function proxyFor(target: URL): URL | undefined {
   return new URL(address);
 }
 
-export function proxyHeaders({ username, password }: URL): OutgoingHttpHeaders {
+export function proxyHeaders({ username, password }: URL): Record<string, string> {
   if (!username) return {};
   const credentials = Buffer.from(decodeURIComponent(`${username}:${password}`));
   return { "Proxy-Authorization": `Basic ${credentials.toString("base64")}` };

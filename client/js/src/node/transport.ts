@@ -1,55 +1,54 @@
 /**
- * One HTTP request, with no redirect, cookie, or reused connection or TLS session. Not `fetch`,
- * whose sockets would keep the process alive and which ignores proxies.
+ * One HTTP request, with no redirect, cookie, or reused connection or TLS session.
+ *
+ * It is written straight to a socket that is opened here. `fetch` would keep the process alive and
+ * ignore proxies. Bun's `node:http` does too, and it drops the TLS socket that it is handed.
  */
 
-import { type EventEmitter, once } from "node:events";
-import * as http from "node:http";
+import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
-import tls, { type TLSSocket } from "node:tls";
-import { DeniableError } from "../errors.js";
-import { BACKGROUND_CONNECT_TIMEOUT, MAX_REPLY_BYTES } from "../limits.js";
-import type { Post } from "../platform.js";
+import tls from "node:tls";
+import { DeniableError } from "../core/errors.js";
+import type { Post } from "../host.js";
 import { later } from "../timers.js";
+import { exchange } from "./http.js";
 import { proxyFor, proxyHeaders } from "./proxy.js";
 
-// No version, platform or language: those would help to tell devices apart.
-const HEADERS = { "User-Agent": "deniable" };
+// Node cannot exit while a socket connects.
+const BACKGROUND_CONNECT_TIMEOUT = 2;
 let context: tls.SecureContext | undefined;
 
-export const post: Post = async ({ url, contentType, body, signal, isAwaited, isLocal }) => {
+export const post: Post = async ({ url, contentType, body, isLocal }, signal, isAwaited) => {
   const target = new URL(url);
   const [proxy, isSecure] = [isLocal ? undefined : proxyFor(target), target.protocol === "https:"];
-  const plain = connect({ ...addressOf(proxy ?? target), signal });
-  let socket = quiet(plain);
+  signal?.throwIfAborted();
+  const plain = quiet(connect(addressOf(proxy ?? target)));
+  let socket = plain;
+  const stop = () => socket.destroy(new Error("the request was given up"));
+  signal?.addEventListener("abort", stop);
   try {
-    await connected(plain, isAwaited);
+    const cancel = later(BACKGROUND_CONNECT_TIMEOUT, () => isAwaited || stop());
+    await once(plain, "connect").finally(cancel);
     if (isSecure) {
       if (proxy) await tunnel(plain, proxy, target);
-      const { host } = addressOf(target);
-      context ??= tls.createSecureContext({ ca: trustedRoots() });
-      const servername = isIP(host) ? undefined : host;
-      const secure = tls.connect({ socket, host, servername, secureContext: context });
+      const secure = startTls(plain, target);
       socket = quiet(secure);
       await secured(secure, target);
     }
     const forwarder = isSecure ? undefined : proxy;
-    const request = http.request({
-      method: "POST",
-      path: forwarder ? url : target.pathname + target.search,
-      headers: {
-        Host: target.host,
-        "Content-Type": contentType,
-        ...HEADERS,
-        ...(forwarder && proxyHeaders(forwarder)),
-      },
-      createConnection: () => socket,
-      signal,
-    });
-    const response = await answerTo(request.end(body), "response");
-    const { "retry-after": retryAfter, date } = response.headers;
-    return { status: response.statusCode ?? 0, body: await readStart(response), retryAfter, date };
+    const headers = {
+      Host: target.host,
+      "Content-Type": contentType,
+      "Content-Length": String(body.length),
+      // No version, platform or language: those would help to tell devices apart.
+      "User-Agent": "deniable",
+      Connection: "close",
+      ...(forwarder && proxyHeaders(forwarder)),
+    };
+    const path = forwarder ? target.href : target.pathname + target.search;
+    return await exchange(socket, `POST ${path}`, headers, body);
   } finally {
+    signal?.removeEventListener("abort", stop);
     socket.destroy();
     plain.destroy();
   }
@@ -65,48 +64,32 @@ function quiet(socket: Socket): Socket {
   return socket.unref().on("error", () => {});
 }
 
-async function connected(socket: Socket, isAwaited: boolean): Promise<void> {
-  const giveUp = () => isAwaited || socket.destroy(new Error("connecting took too long"));
-  await once(socket, "connect").finally(later(BACKGROUND_CONNECT_TIMEOUT, giveUp));
-}
-
 async function tunnel(socket: Socket, proxy: URL, target: URL): Promise<void> {
-  const path = `${target.hostname}:${addressOf(target).port}`;
-  const headers = { Host: path, ...proxyHeaders(proxy) };
-  const request = http.request({
-    method: "CONNECT",
-    path,
-    headers,
-    createConnection: () => socket,
-  });
-  const { statusCode } = await answerTo(request.end(), "connect");
-  if (statusCode !== 200) throw new Error(`the proxy answered ${statusCode}`);
+  const address = `${target.hostname}:${addressOf(target).port}`;
+  const headers = { Host: address, ...proxyHeaders(proxy) };
+  const { status } = await exchange(socket, `CONNECT ${address}`, headers);
+  if (status !== 200) throw new Error(`the proxy answered ${status}`);
 }
 
-function answerTo(request: EventEmitter, event: "response" | "connect" | "secureConnect") {
-  return new Promise<http.IncomingMessage>((resolve, reject) => {
-    const closed = () => reject(new Error("the connection closed"));
-    request.on(event, resolve).on("error", reject).on("close", closed);
-  });
-}
-
-async function readStart(response: http.IncomingMessage): Promise<Uint8Array> {
-  let bytes = Buffer.alloc(0);
-  for await (const piece of response) {
-    bytes = Buffer.concat([bytes, piece]);
-    if (bytes.length >= MAX_REPLY_BYTES) break;
-  }
-  return bytes;
+function startTls(socket: Socket, target: URL): tls.TLSSocket {
+  const { host } = addressOf(target);
+  context ??= tls.createSecureContext({ ca: trustedRoots() });
+  const servername = isIP(host) ? undefined : host;
+  return tls.connect({ socket, host, servername, secureContext: context });
 }
 
 /** A certificate that fails now will fail for ever, so the developer must hear of it. */
-async function secured(socket: TLSSocket, target: URL): Promise<void> {
-  await answerTo(socket, "secureConnect").catch((error) => {
-    if (!socket.authorizationError) throw error;
-    throw new DeniableError(
+function secured(socket: tls.TLSSocket, target: URL): Promise<void> {
+  const explained = (error: NodeJS.ErrnoException) =>
+    new DeniableError(
       `the certificate of ${target.host} is not trusted (${error.code}: ${error.message}), so ` +
         "batches are kept; for a private issuer, name its certificate in NODE_EXTRA_CA_CERTS",
     );
+  return new Promise((resolve, reject) => {
+    socket
+      .on("secureConnect", resolve)
+      .on("error", (error) => reject(socket.authorizationError ? explained(error) : error))
+      .on("close", () => reject(new Error("the connection closed")));
   });
 }
 

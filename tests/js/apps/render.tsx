@@ -1,0 +1,4 @@
+import { renderToString } from "react-dom/server";
+import Page from "./app/page";
+
+console.log(renderToString(<Page />));
