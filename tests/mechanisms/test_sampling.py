@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 from deniable_shared import entropy
-from deniable_shared.mechanisms.gaussian import discrete_gaussian
+from deniable_shared.core.mechanisms.numbers import discrete_gaussian
 from support.channels import CASES, NUMBER, case, category
 from support.schemas import definition, numerals, one_metric
 from support.seeded import seeded_entropy

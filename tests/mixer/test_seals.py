@@ -8,6 +8,7 @@ import msgpack
 import pytest
 
 from deniable_shared import mixing, seals
+from deniable_shared.core import budget
 from deniable_shared.mixing import Pool
 
 pytestmark = pytest.mark.quick
@@ -15,7 +16,20 @@ pytestmark = pytest.mark.quick
 VECTORS = json.loads((Path(__file__).parents[1] / "vectors" / "mixer.json").read_text())
 SECRET, KEY = bytes.fromhex(VECTORS["secret_key"]), bytes.fromhex(VECTORS["public_key"])
 ENTRIES = [case["entry"] for case in VECTORS["answers"]]
-POOL = Pool.of("notes", KEY, ENTRIES[0])
+
+
+def pool_of(entry):
+    return [entry[key] for key in ("window", "cells", "dummies", "by")]
+
+
+def sealed_batch(labels, entries):
+    reports = [["m", entry["id"], [1], pool_of(entry)] for entry in entries]
+    return mixing.sealed_batch(
+        "notes", KEY, {"id": "00" * 16, "start": 0, "labels": labels, "reports": reports}
+    )
+
+
+POOL = Pool.of("notes", KEY, ENTRIES[0]["id"], pool_of(ENTRIES[0]))
 
 
 def opened(sealed, pool_id=POOL.id, window=0, secret=SECRET):
@@ -24,7 +38,7 @@ def opened(sealed, pool_id=POOL.id, window=0, secret=SECRET):
 
 @pytest.mark.parametrize("case", VECTORS["answers"], ids=lambda case: case["pool"][:8])
 def test_the_vectors_hold(case):
-    pool = Pool.of(VECTORS["app"], KEY, case["entry"])
+    pool = Pool.of(VECTORS["app"], KEY, case["entry"]["id"], pool_of(case["entry"]))
     assert pool.id.hex() == case["pool"]
     assert opened(bytes.fromhex(case["seal"]), pool.id, case["window"]) == case["cell"]
 
@@ -61,7 +75,7 @@ def test_a_batch_carries_only_the_labels_that_its_pools_name():
     labels = {"os": "linux", "version": "2.1", "plan": "free"}
 
     def carried(*entries):
-        body = mixing.sealed_batch("notes", KEY, bytes(16), 0, labels, [(e, 0) for e in entries])
+        body = sealed_batch(labels, entries)
         return msgpack.unpackb(body)["labels"]
 
     assert carried(ENTRIES[0]) == {}
@@ -69,15 +83,16 @@ def test_a_batch_carries_only_the_labels_that_its_pools_name():
 
 
 def test_a_month_of_twenty_answers_is_under_3_kb():
-    reports = [({**ENTRIES[1], "id": f"{at:016x}"}, 3) for at in range(20)]
-    body = mixing.sealed_batch("notes", KEY, bytes(16), 0, {"version": "2.1"}, reports)
+    body = sealed_batch(
+        {"version": "2.1"}, [{**ENTRIES[1], "id": f"{at:016x}"} for at in range(20)]
+    )
     assert len(msgpack.unpackb(body)["answers"]) == 20
     assert len(body) < 2000
 
 
 @pytest.mark.parametrize("case", VECTORS["charges"])
 def test_any_twelve_months_stay_within_the_limit(case):
-    months = mixing.months_of(*case["window"])
-    assert list(months) == case["months"]
-    paid = mixing.can_pay(dict(case["charged"]), months, case["charge"], case["limit"])
-    assert paid == case["paid"]
+    paid = {str(month): charge for month, charge in case["charged"]}
+    refusal = budget.pay_mixer(paid, *case["window"], case["charge"], case["limit"])
+    assert (refusal is None) == case["paid"]
+    assert all(str(month) in paid for month in case["months"]) == case["paid"]

@@ -7,11 +7,11 @@ from math import e, sqrt
 from unittest import mock
 
 import pytest
+from deniable_shared.draws import Lottery
 from scipy import stats
 
 from deniable import Schema
 from deniable_server.tools.simulation.schedule import Schedule
-from deniable_shared.draws import Lottery
 from support.schemas import HEADER, drawn_header, metric_toml
 from support.seeded import seeded_entropy
 

@@ -10,7 +10,7 @@ from deniable_server.tools.simulation.fleet import Device
 from deniable_shared.errors import DeniableError
 from deniable_shared.schema import Schema
 
-_FLUSH_SECONDS = 60
+_SEND_SECONDS = 60
 
 
 def rehearse(schema: Schema, url: str, device: Device, state_dir: Path, moment: float) -> None:
@@ -24,13 +24,14 @@ def rehearse(schema: Schema, url: str, device: Device, state_dir: Path, moment: 
             state_dir=state_dir,
             strict=True,
             rehearsal=True,
+            exit_timeout=_SEND_SECONDS,
             clock=lambda: moment,
         ) as client,
     ):
         for name, value in zip(schema.metrics, device.values, strict=True):
             client.record(name, value)
-        if not client.flush(_FLUSH_SECONDS):
-            raise DeniableError(f"a device could not send its reports to {url}")
+    if client.pending():
+        raise DeniableError(f"a device could not send its reports to {url}")
 
 
 @contextmanager

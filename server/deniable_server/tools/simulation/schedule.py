@@ -9,11 +9,12 @@ from math import comb, log, log1p
 from typing import Any, NamedTuple
 
 from deniable_server.tools.simulation.fleet import Device, Labels
-from deniable_shared import accounting, entropy
+from deniable_shared import entropy
+from deniable_shared.core.draws import SECRET_BYTES, drawn_metrics, drawn_windows
+from deniable_shared.core.manifest import Manifest
 from deniable_shared.definition import Definition
-from deniable_shared.draws import SECRET_BYTES, Lottery
 from deniable_shared.schema import Schema
-from deniable_shared.windows import start_of
+from deniable_shared.windows import start_of, window_starts
 
 DEFAULT_DAYS = 28  # under draws, where one window holds few reports
 MOST_DAYS = 3660
@@ -52,7 +53,8 @@ class Schedule:
 
     def __init__(self, schema: Schema, days: int | None, now: float) -> None:
         self._schema, self._days, self._now = schema, days, now
-        self._is_rationed = bool(days and (schema.budget.draws or schema.budget.when_short))
+        self._manifest = Manifest(schema.manifest())
+        self._is_rationed = bool(days and schema.budget.draws)
 
     def windows(self, window: str) -> list[int]:
         starts = [start_of(window, self._now)]
@@ -110,8 +112,11 @@ class Schedule:
         share = float(definition.draw.share) if definition.draw else 1.0
         mean = variance = 0.0
         for windows in self._periods():
-            lottery = Lottery(self._schema, windows[0])
-            count, total, seen = self._paid_windows(lottery), len(lottery.starts), len(windows)
+            count, total, seen = (
+                self._schema.paid_windows(),
+                len(self._starts(windows)),
+                len(windows),
+            )
             reports = seen * share * count / total
             pairs = reports * (seen - 1) * share * (count - 1) / max(total - 1, 1)
             mean, variance = mean + reports, variance + pairs + reports - reports**2
@@ -122,9 +127,8 @@ class Schedule:
         by_period = groupby(self.windows(self._schema.window), lambda each: start_of(period, each))
         return [list(windows) for _, windows in by_period]
 
-    def _paid_windows(self, lottery: Lottery) -> int:
-        budget, costs = self._schema.budget, self._schema.costs(1)
-        return lottery.draws or accounting.affordable_windows(budget, costs, len(lottery.starts))
+    def _starts(self, windows: list[int]) -> Sequence[int]:
+        return window_starts(self._schema.window, self._schema.budget.period, windows[0])
 
     def _picks_in(self, windows: list[int]) -> Iterator[Pick]:
         """For some windows of one period, of which most devices draw none.
@@ -132,27 +136,21 @@ class Schedule:
         Those devices are skipped. Windows are drawn uniformly, so any stretch of the period that
         is as long as `windows` can stand for them: one secret's draws serve several devices.
         """
-        lottery = Lottery(self._schema, windows[0])
-        starts = lottery.starts
+        starts = self._starts(windows)
         whole_stretches = starts[: len(starts) - len(starts) % len(windows)]
         places = {start: divmod(at, len(windows)) for at, start in enumerate(whole_stretches)}
-        count = self._paid_windows(lottery)
+        count = self._schema.paid_windows()
         idle = comb(len(starts) - len(windows), count) / comb(len(starts), count)
         gaps, device = random.Random(entropy.token(SECRET_BYTES)), -1
         while True:
             stretches = defaultdict(list)
-            for start, metric in _one_period(lottery, count).items():
+            secret = entropy.token(SECRET_BYTES).hex()
+            for start in drawn_windows(self._manifest, secret, starts[0]):
                 if start in places:
+                    (metric,) = drawn_metrics(self._manifest, secret, start)
                     stretch, offset = places[start]
                     stretches[stretch].append((windows[offset], metric))
             for drawn in stretches.values():
                 device += 1 + (int(log1p(-gaps.random()) / log(idle)) if idle else 0)
                 for window, metric in drawn:
                     yield Pick(device, window, metric)
-
-
-def _one_period(lottery: Lottery, count: int) -> Mapping[int, str | None]:
-    """A device's draws or, under `when_short`, the windows in which it reports every metric."""
-    if lottery.draws:
-        return lottery.drawn(entropy.token(SECRET_BYTES))
-    return {lottery.starts[at]: None for at in sorted(entropy.sample(len(lottery.starts), count))}
