@@ -1,9 +1,9 @@
 """Counts, as the store hands them to queries."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,13 +28,38 @@ class Tally(NamedTuple):
     """Reports of one definition, window and set of labels. Tallies that share those three add.
 
     `counts[i]` reports held `cells[i]`, and no cell repeats. An absent label is left out.
+
+    After a mixer, the dummies' mean is taken off, and `noise` is the variance left in each cell.
+    `cover` is as much noise again, which the mixer does not know, for figures that are published.
     """
 
     window: int
     labels: Mapping[str, str]
     reports: int
     cells: Counts
-    counts: Counts
+    counts: NDArray[Any]
+    noise: float = 0.0
+    cover: NDArray[np.float64] | None = None
+
+
+def mixed_counts(opened: Counts, dummies: int, trials: int, cover: Counts) -> Counts:
+    """What a shuffle adds to the store: its cells, dummies and all, then what takes those off."""
+    return np.concatenate([opened, [dummies, trials], cover])
+
+
+def tally_of(
+    definition: Definition, window: int, labels: Mapping[str, str], cells: Counts, counts: Counts
+) -> Tally:
+    """From stored counts, which may hold `mixed_counts`."""
+    size = definition.mechanism.cell_count
+    if not len(cells) or cells.max() < size:
+        reports = int(counts.sum()) // definition.mechanism.report_length
+        return Tally(window, labels, reports, cells, counts)
+    stored = np.zeros(2 * size + 2, np.int64)
+    stored[cells] = counts
+    opened, (dummies, trials), cover = np.split(stored, [size, size + 2])
+    reports, real = int(opened.sum() - dummies), opened - dummies / size
+    return Tally(window, labels, reports, np.arange(size), real, trials / 4, cover - cover.mean())
 
 
 class ReportCount(NamedTuple):
@@ -51,6 +76,16 @@ class Registration(NamedTuple):
     schema: Schema
     registered: int | None = None
     made_newest: int | None = None
+
+
+class MixerStatus(NamedTuple):
+    """What the last call on an app's mixer found. Times are Unix seconds."""
+
+    checked: int
+    waiting: int = 0
+    last_shuffle: int | None = None
+    next_shuffle: int | None = None
+    problem: str | None = None
 
 
 class TallySource(Protocol):
@@ -91,8 +126,13 @@ class TallySource(Protocol):
     def first_window(self, app: str, definition: Definition) -> int | None:
         """The earliest that has reports, under any labels."""
 
-    def oldest_accepted(self) -> int:
-        """Windows that ended at or before this moment take no more reports."""
+    def excluded(self, app: str, metric: str) -> Collection[int]:
+        """The windows that the operator leaves out of queries."""
+
+    def mixer_status(self, app: str) -> MixerStatus | None: ...
+
+    def oldest_accepted(self, window: str) -> int:
+        """Windows of this length that ended at or before this moment take no more reports."""
 
 
 class ReadAbandoned(DeniableError):

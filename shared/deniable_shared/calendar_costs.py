@@ -1,7 +1,8 @@
 """The most that the values recorded in some calendar months can cost.
 
 A window is charged to the period in which it starts, so a week that straddles two months, or twelve
-months that straddle two years, are paid for by two budgets.
+months that straddle two years, are paid for by two budgets. Draws are held to every stretch of a
+period's length too, so under them a new period renews nothing.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from functools import cache
 
 from deniable_shared import accounting
 from deniable_shared.schema import Schema
-from deniable_shared.windows import UTC, end_of, start_of, starts_between
+from deniable_shared.windows import UTC, end_of, fewest_windows, start_of, starts_between
 
 # Weekdays and leap years repeat after this many years.
 _CYCLE_YEARS = 28
@@ -21,6 +22,7 @@ _CYCLE_YEARS = 28
 def most_in_months(schema: Schema, months: int, *, from_january: bool = False) -> Fraction:
     """Over all runs of this many months, on a device that keeps this schema."""
     budget, paid = schema.budget, schema.paid_windows()
+    stretch = fewest_windows(schema.window, budget.period)
 
     @cache
     def period_cost(windows: int) -> Fraction:
@@ -28,11 +30,13 @@ def most_in_months(schema: Schema, months: int, *, from_january: bool = False) -
 
     def cost(start: int, end: int) -> Fraction:
         total, start = Fraction(0), start_of(schema.window, start)
+        stretches, rest = divmod(len(starts_between(schema.window, start, end)), stretch)
+        by_stretch = stretches * period_cost(stretch) + period_cost(rest)
         while start < end:
             stop = min(end_of(budget.period, start), end)
             total += period_cost(len(starts_between(schema.window, start, stop)))
             start = stop
-        return total
+        return min(total, by_stretch) if budget.draws else total
 
     spans = {}
     for first in range(0, 12 * _CYCLE_YEARS, 12 if from_january else 1):

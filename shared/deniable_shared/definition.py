@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 import msgpack
 
 from deniable_shared.accounting import Cost
+from deniable_shared.core.mechanisms import NOTHING
 from deniable_shared.errors import SchemaError
 from deniable_shared.exact import float_above
 from deniable_shared.mechanisms import CHANNELS
@@ -33,7 +34,11 @@ class Draw(NamedTuple):
 
 
 class Definition:
-    """`if_unrecorded` is a cleaned value, or None. `cost` is the declared one, which is charged."""
+    """`cost` is the declared one, which is charged.
+
+    A run that records nothing sends the cleaned value `if_unrecorded`. Without one, it sends an
+    input of its own if the definition `hides_occurrence`, and otherwise no report.
+    """
 
     def __init__(
         self,
@@ -49,10 +54,11 @@ class Definition:
         if_unrecorded: Any = None,
         scope: str = "window",
         draw: Draw | None = None,
+        hides_occurrence: bool = False,
     ) -> None:
         self.name, self.type, self.window, self.mechanism = name, type, window, mechanism
         self.collect, self.unit, self.if_unrecorded = collect, unit, if_unrecorded
-        self.scope, self.draw = scope, draw
+        self.scope, self.draw, self.hides_occurrence = scope, draw, hides_occurrence
         self.cost = Cost(epsilon, delta, mechanism.rho)
 
     def __repr__(self) -> str:
@@ -61,6 +67,15 @@ class Definition:
     @property
     def is_presence(self) -> bool:
         return isinstance(self.type, Presence)
+
+    @property
+    def always_answers(self) -> bool:
+        return self.hides_occurrence or self.if_unrecorded is not None
+
+    @cached_property
+    def sent_type(self) -> MetricType:
+        """The type as the mechanism sees it."""
+        return self.type.or_nothing() if self.hides_occurrence else self.type
 
     @property
     def meaning(self) -> dict[str, Any]:
@@ -73,6 +88,7 @@ class Definition:
             "collect": self.collect,
             "if_unrecorded": self.if_unrecorded,
             "scope": None if self.scope == "window" else self.scope,
+            "hides_occurrence": self.hides_occurrence or None,
         }
         return {
             "name": self.name,
@@ -111,9 +127,14 @@ class Definition:
     def exact_epsilon(self) -> float:
         return float_above(self.mechanism.privacy_loss(self.cost.delta))
 
+    def encode(self, cleaned: Any) -> Any:
+        """The mechanism's input, for a value that `type.clean` gave, or for None."""
+        if cleaned is None and self.hides_occurrence:
+            return self.type.choices or NOTHING
+        return self.type.encode(cleaned)
+
     def randomize(self, cleaned: Any) -> list[int]:
-        """The cells of one report, for a value that `type.clean` gave."""
-        return self.mechanism.randomize(self.type.encode(cleaned))
+        return self.mechanism.randomize(self.encode(cleaned))
 
     def to_json(self) -> dict[str, Any]:
         cost = {"epsilon": str(self.cost.epsilon), "delta": str(self.cost.delta)}
@@ -137,6 +158,7 @@ class Definition:
             if_unrecorded=stored.get("if_unrecorded"),
             scope=stored.get("scope", "window"),
             draw=draw and Draw(draw["draws"], draw["period"], Fraction(draw["share"])),
+            hides_occurrence=stored.get("hides_occurrence", False),
         )
         if definition.id.hex() != stored["id"]:
             raise SchemaError(f"the definition of '{stored['name']}' does not match its id")

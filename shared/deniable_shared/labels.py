@@ -11,6 +11,7 @@ from deniable_shared.label_values import OTHER as OTHER
 from deniable_shared.toml_table import TomlTable
 
 ABSENT = "(none)"
+CAPPED = "(capped)"  # the aggregator's name for a value past the label's max_values
 MAX_LABELS = 8
 MAX_LABEL_VALUES = 1000
 DEFAULT_MAX_LABEL_VALUES = 50

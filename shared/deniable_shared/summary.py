@@ -11,7 +11,9 @@ from deniable_shared.metric_types import Presence
 
 
 def summary(definition: Definition, cells: Sequence[int]) -> str:
-    return f"{definition.name}: {definition.mechanism.report_text(cells, definition.type.names)}"
+    return (
+        f"{definition.name}: {definition.mechanism.report_text(cells, definition.sent_type.names)}"
+    )
 
 
 def summary_of(entry: dict[str, Any], cells: Sequence[int]) -> str:

@@ -49,7 +49,7 @@ class Site(MemorySource):
         self.cells_read, self._random = Counter(), np.random.default_rng(0)
         self.client, Site.current = self._app.test_client(), self
 
-    def oldest_accepted(self):
+    def oldest_accepted(self, window):
         return TODAY - 2 * DAY
 
     def tallies(self, app, definition, *wanted):
@@ -68,7 +68,7 @@ class Site(MemorySource):
         definition = self.all[schema].definition(metric)
         for window in windows:
             counts = sum(self._counts_of(definition, *each) for each in devices.items())
-            self.add_counts(definition, window, labels, counts, sum(devices.values()))
+            self.add_counts(definition, window, labels, counts)
         return self
 
     def _counts_of(self, definition, value, devices):

@@ -33,7 +33,7 @@ def draw_counts(schema, holders, random):
 
 def ask(schema, counts, **query):
     source = MemorySource(schema)
-    source.add_counts(schema.definition("m"), 0, {}, counts, int(counts.sum()))
+    source.add_counts(schema.definition("m"), 0, {}, counts)
     return {
         each["name"]: each for each in run_query(source, "notes", "m", Query(**query))["estimates"]
     }

@@ -45,7 +45,7 @@ def test_mean_and_variance(mechanism, size, epsilon, groups):
         (Sums.of_groups(rows), rows),
         (Sums.before(rows), [rows[:stop].ravel() for stop in range(1, groups)]),
         (Sums.onward(rows[:, 0]), [rows[start:, 0] for start in range(groups)]),
-        (Sums.others(rows[:, 0]), [np.delete(rows[:, 0], at) for at in range(groups)]),
+        (Sums.of_groups(rows[:, :1]).rest, [np.delete(rows[:, 0], at) for at in range(groups)]),
     ):
         moments = population.estimator.measure_sums(1000 * chance @ cells, 1000, sums)
         assert moments.mean == pytest.approx([population.shares[each].sum() for each in members])

@@ -5,7 +5,6 @@ import pytest
 from js import chromium
 from js.browsers import Device
 from js.kit import HERE, NOON, manifest_of, run_script
-from support.aggregator import wait_until
 from support.relay import RelayedAggregator
 from support.tap import tap
 

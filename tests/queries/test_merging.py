@@ -181,7 +181,7 @@ def test_month_windows_are_complete_when_their_month_is():
     schema = schema_of(drawn_header(draws=1, window="month"), type="boolean")
     source = Source(schema).report(schema, [(True, 3)]).report(schema, [(True, 3)], LATER)
     for accepted, complete in (("2026-02-28", [True, False]), ("2026-03-01", [True, True])):
-        source.oldest_accepted = lambda accepted=accepted: moment(accepted)
+        source.oldest_accepted = lambda _, accepted=accepted: moment(accepted)
         assert [each["complete"] for each in source.ask(by=("window",))["groups"]] == complete
     assert source.ask()["rate"] == 1 / 12
     assert source.ask(last=moment("9999-12-31"))["reports"] == 6

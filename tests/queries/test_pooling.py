@@ -63,7 +63,7 @@ def test_uneven_windows_share_the_smaller_ones_devices():
 
 def test_complete_follows_the_oldest_accepted_window():
     source = source_of(*((one_metric(type="boolean"), True, 1, day * DAY) for day in range(6)))
-    source.oldest_accepted = lambda: 4 * DAY  # the first Monday
+    source.oldest_accepted = lambda _: 4 * DAY  # the first Monday
     assert [g["complete"] for g in ask(source, by=("window",))["groups"]] == [True] * 4 + [
         False
     ] * 2
@@ -98,7 +98,7 @@ def test_absent_values_are_flagged_allowing_for_their_number(keys):
     for _ in range(runs):
         source = MemorySource(schema)
         counts = population.counts(population.devices(30_000))
-        source.add_counts(schema.definition("m"), 0, {}, counts, 30_000)
+        source.add_counts(schema.definition("m"), 0, {}, counts)
         flags = [each["in_noise"] for each in ask(source)["estimates"]]
         assert flags[:2] == [False, False]
         false_finds += not all(flags[2:])

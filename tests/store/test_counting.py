@@ -137,7 +137,7 @@ def test_a_window_whose_ids_are_gone_never_opens_again(open_app, redis, prefix):
     assert len(redis.client.keys(f"{prefix}*:ids:*")) == 1
     assert len(redis.client.keys(f"{prefix}*:labels:*")) == 1
     restarted = open_app(late_days=60)
-    assert restarted.store.oldest_accepted() == TODAY - 39 * DAY
+    assert restarted.store.oldest_accepted("day") == TODAY - 39 * DAY
     assert refusal(restarted.post(old)) == (422, "window_too_old")
     assert restarted.post(recent).json["duplicate"]
     assert restarted.counted().total() == 2

@@ -28,7 +28,7 @@ for line in sys.stdin:
     schema = Schema.parse(text)
     source = MemorySource(schema)
     for window, labels, counts, reports in tallies:
-        source.add_counts(schema.definition("m"), window, labels, np.array(counts), reports)
+        source.add_counts(schema.definition("m"), window, labels, np.array(counts))
     arms = [Query(labels={"arm": frozenset(arm)}) for arm in "ab"]
     replies = run_query(source, "notes", "m", Query()), run_comparison(source, "notes", "m", *arms)
     print(json.dumps(replies))
@@ -72,7 +72,7 @@ def width_ratios():
         schema, tallies = Schema.parse(text), list(_tallies(population, devices, days))
         source = MemorySource(schema)
         for window, labels, counts, reports in tallies:
-            source.add_counts(schema.definition("m"), window, labels, np.array(counts), reports)
+            source.add_counts(schema.definition("m"), window, labels, np.array(counts))
         ours[name] = (
             run_query(source, "notes", "m", Query()),
             run_comparison(source, "notes", "m", *arms),

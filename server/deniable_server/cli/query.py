@@ -8,6 +8,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from deniable_server import defaults
+from deniable_server.query.parameters import PARTS
 from deniable_server.text.release_gate import DIRECTIONS, check_gate
 from deniable_server.text.reply_tables import comparison_table, query_table
 from deniable_server.text.tables import printable
@@ -15,7 +16,6 @@ from deniable_server.tools.remote import Remote, app_path
 from deniable_shared.errors import DeniableError, suggest
 from deniable_shared.metric_types import TYPES
 
-FINDING = 3  # the exit status; 1 is an error and 2 a bad command line
 _PASSED_ON = (
     *("from", "to", "by", "confidence", "definition", "candidate", "only", "given"),
     *("a", "b", "looks"),
@@ -44,10 +44,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--a", action="append", help="compare b - a; each is label.NAME:VALUE or FROM/TO")
     add("--b", action="append", help="the other side of the comparison")
     add("--looks", action="append", help="one (default), or any to check again and again")
-    add("--fail-if", choices=DIRECTIONS, help=f"exit with {FINDING} if b is clearly so")
+    add("--fail-if", choices=DIRECTIONS, help="exit with 3 if b is clearly so, or 4 if untested")
     add("--name", metavar="VALUE", help="what --fail-if tests; default: true, or the mean")
     add("--format", choices=("table", "json", *_FLAT_FORMATS), default="table")
-    add("--part", action="append", default=[], help="estimates, quantiles or conversions")
+    add("--part", action="append", default=[], help="of csv or rows: " + ", ".join(PARTS))
     parser.epilog = (
         "The token comes from DENIABLE_READ_TOKEN, or from a local server's data folder."
     )
@@ -84,7 +84,7 @@ def run(arguments: Namespace) -> int:
         return 0
     result = check_gate(replies[names[0]], arguments.fail_if, arguments.name)
     print(result.text, file=sys.stdout if arguments.format == "table" else sys.stderr)
-    return FINDING if result.is_finding else 0
+    return result.status
 
 
 def _check_flags(arguments: Namespace) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from deniable_server.estimators import means
 from deniable_server.estimators.base import Estimator
+from deniable_server.estimators.levels import LevelsEstimator
 from deniable_server.estimators.projective import ProjectiveEstimator
 from deniable_server.estimators.shares import ExactEstimator, SubsetEstimator
 from deniable_server.estimators.strings import StringEstimator
@@ -35,6 +36,7 @@ _ESTIMATORS: dict[str, Callable[[Any, Any], Estimator]] = {
     "mdm": lambda _, mechanism: means.LaplaceEstimator(mechanism),
     "exponential": lambda _, mechanism: means.BandEstimator(mechanism),
     "hybrid": lambda _, mechanism: means.HybridEstimator(mechanism),
+    "levels": lambda _, mechanism: LevelsEstimator(mechanism),
     "gaussian": lambda _, mechanism: means.GaussianEstimator(mechanism),
     "sampled_vector": _vector,
     "laplace_vector": _vector,

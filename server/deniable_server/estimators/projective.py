@@ -77,6 +77,15 @@ class ProjectiveEstimator(ShareEstimator):
         return np.where(on_plane, self.hit / on, (1 - self.hit) / (len(on_plane) - on))
 
     def sum_noise(self, sums: Sums, shares: Floats | None = None) -> SumNoise:
+        few = np.minimum(sums.sizes, self.values - sums.sizes)
+        if len(few) * self.values > _PAIRS_AT_ONCE and np.median(few) <= 2:
+            # Too many to work out each. Two values' scores are all but independent.
+            without, held = few * self.noise_variance(0), self.noise_variance(1)
+            holding = without - self.noise_variance(0) + held
+            is_small = few == sums.sizes
+            return SumNoise(
+                np.where(is_small, without, holding), np.where(is_small, holding, without)
+            )
         # Collinear values are supported together, so the noise depends on which a device holds.
         is_inside, noise = _noise_by_value(self, sums)
         held = np.ones(self.values) if shares is None else project_to_simplex(shares) + 1e-9

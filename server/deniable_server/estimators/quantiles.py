@@ -14,11 +14,9 @@ class QuantileRange(NamedTuple):
     """Infinite in an open bucket, which has no width to interpolate in."""
 
     estimate: float
+    # Whole buckets, so that the interval assumes no shape within them.
     low: float
     high: float
-    # The interval widened to whole buckets, so that it assumes no shape within them.
-    low_edge: float
-    high_edge: float
 
 
 def quantile(edges: Sequence[float], below: Interval, level: float) -> QuantileRange:
@@ -28,7 +26,7 @@ def quantile(edges: Sequence[float], below: Interval, level: float) -> QuantileR
     )
     low_edge = max((edge for edge in edges if edge <= low), default=-inf)
     high_edge = min((edge for edge in edges if edge >= high), default=inf)
-    return QuantileRange(estimate, low, high, low_edge, high_edge)
+    return QuantileRange(estimate, low_edge, high_edge)
 
 
 def _invert(edges: Sequence[float], below: Floats, level: float) -> float:

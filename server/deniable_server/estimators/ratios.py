@@ -1,4 +1,4 @@
-"""A share among some of the devices: a conversion, or one side of a crosstab given the other."""
+"""A share among some of the devices: those that recorded a value, or reached a step."""
 
 from typing import Self
 
@@ -27,7 +27,10 @@ class Ratio(Quantities):
         variances = [each.moments.square - each.moments.mean**2 for each in (base, part, rest)]
         self._report_covariance = (variances[0] - variances[1] - variances[2]) / 2
         both = np.clip(part.returning.mean, 0, 1) * np.clip(rest.returning.mean, 0, 1)
-        self._lasting_covariance = -both * base.overlap.shared
+        # The mean of part * rest within a device: zero for shares, but not for a number.
+        squares = [each.returning.truth_square for each in (base, part, rest)]
+        within = np.clip((squares[0] - squares[1] - squares[2]) / 2, 0, both)
+        self._lasting_covariance = (within - both) * base.overlap.shared
 
     def _moments(self, padding: float | Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
         """The part and the base, then the part's variance, their covariance and the base's."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import isnan, sqrt
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from deniable_server.estimators.base import Estimator, Floats, Moments, Weighted
 from deniable_server.estimators.normal import z_above
 from deniable_server.estimators.shares import ShareEstimator, share_moments
 from deniable_server.tally import Counts
+from deniable_shared.core.mechanisms import NOTHING
 from deniable_shared.core.mechanisms.many_values import SHARE_SCALE, fingerprint
 from deniable_shared.mechanisms.sketch import Sketch
 from deniable_shared.metric_types import String
@@ -92,14 +94,17 @@ class StringEstimator(Estimator):
             evidence=moments.evidence / sqrt(inflation),
         )
 
-    def cell_probabilities(self, encoded: Sequence[int]) -> Floats:
+    def cell_probabilities(self, encoded: Any) -> Floats:
         sketch, rows = self._sketch, []
         for row in range(self._whole_rows.stop):
-            slot = sketch.slot(fingerprint(encoded[: sketch.prefix_length(row)]), row)
             chance = (1 - self._whole_share) / sketch.prefix_rows
             if row in self._whole_rows:
                 chance = self._whole_share / sketch.whole_rows
-            rows.append(chance * self.oracle.cell_probabilities(slot))
+            if encoded == NOTHING:
+                rows.append(np.full(sketch.slots, chance / sketch.slots))
+            else:
+                slot = sketch.slot(fingerprint(encoded[: sketch.prefix_length(row)]), row)
+                rows.append(chance * self.oracle.cell_probabilities(slot))
         return np.concatenate(rows)
 
     def worst_total_variance(self) -> float:

@@ -1,6 +1,7 @@
 """Which values to add up: a funnel's later steps, a crosstab's row, the buckets under an edge."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,11 +35,10 @@ class Sums:
         """For each value, the sum of it and all those after it."""
         return cls(values, np.arange(len(values)), np.array(len(values)))
 
-    @classmethod
-    def others(cls, values: Counts) -> Self:
-        """For each value, the sum of all the others."""
-        places = np.arange(len(values))
-        return cls(np.tile(values, 2), places + 1, places + len(values))
+    @cached_property
+    def rest(self) -> "Sums":
+        """For each sum, that of the other values in the list, which must hold each just once."""
+        return Sums(np.tile(self._values, 2), self._stops, self._starts + len(self._values))
 
     def members(self) -> Iterable[Counts]:
         slices = zip(self._starts, self._stops, strict=True)

@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, cast
 
-from deniable_server.query import caveats
+from deniable_server.query import caveats, side_notes
 from deniable_server.query.app_schemas import AppSchemas
+from deniable_server.query.cohorts import LabelHistory
 from deniable_server.query.errors import BadParameter
+from deniable_server.query.estimate_types import Estimates
 from deniable_server.query.flat import FlatMetric
+from deniable_server.query.groups import MAX_GROUPED_CELLS, MAX_ROWS, GroupKey, too_many
 from deniable_server.query.merging import differences, merged_type
 from deniable_server.query.metric_types import readout_for
+from deniable_server.query.metric_types.presence import PresenceReadout
 from deniable_server.query.parameters import TIME_GROUPS, Query
 from deniable_server.query.pool import Pool
 from deniable_server.query.replies import (
@@ -21,13 +25,14 @@ from deniable_server.query.replies import (
     Section,
     Side,
 )
-from deniable_server.query.selection import MAX_GROUPED_CELLS, GroupKey, Selection, too_many
+from deniable_server.query.selection import Selection, matched_emphasis
 from deniable_server.tally import TallySource, check_reader
 from deniable_shared.definition import Definition
 from deniable_shared.metric_types import MetricType
-from deniable_shared.windows import end_of, iso_time
+from deniable_shared.windows import end_of, iso_time, start_of
 
-MAX_ROWS = 1_000_000
+# A range that moves on is looked at afresh. Its tests allow for this long a watch.
+_WATCHED_SECONDS = 365 * 86_400
 
 
 class _Merge:
@@ -36,11 +41,14 @@ class _Merge:
     def __init__(self, schemas: AppSchemas, metric: str, queries: Sequence[Query]) -> None:
         self.schemas, self.metric = schemas, metric
         chosen = schemas.chosen(metric, queries[0].definitions)
-        self.selections = [Selection(schemas, metric, query) for query in queries]
+        self.selections = [Selection(schemas, metric, each, len(queries) > 1) for each in queries]
         reported = {each for selection in self.selections for each in selection.reported()}
         self.included = chosen or schemas.rules.by_default(metric, reported)
-        for selection in self.selections:
-            selection.read(self.included)
+        self.emphasis = None
+        if len(queries) > 1 and not self.included[0].is_presence:
+            self.emphasis = matched_emphasis(self.selections[0], self.selections[1], self.included)
+        for at, selection in enumerate(self.selections):
+            selection.read(self.included, self.emphasis[at] if self.emphasis else None)
         self.reports = {
             definition: count
             for definition in self.included
@@ -48,7 +56,7 @@ class _Merge:
         }
         self.definition = self.included[0]
         self.kind = merged_type(list(self.reports) or [self.definition])
-        self.oldest_accepted = schemas.source.oldest_accepted()
+        self.oldest_accepted = schemas.source.oldest_accepted(self.definition.window)
 
 
 class _Writer:
@@ -62,6 +70,15 @@ class _Writer:
             [selection.total for selection in merge.selections],
             names=merge.schemas.metric_of(merge.definition).own_names or None,
         )
+        queries = [selection.query for selection in merge.selections]
+        if isinstance(self.readout, PresenceReadout):
+            self.readout.history = LabelHistory(merge.schemas, merge.included, queries)
+        if lengths := [seconds for each in queries if (seconds := each.moving_seconds())]:
+            window = end_of(merge.definition.window, 0) - start_of(merge.definition.window, 0)
+            seconds = max(min(lengths), window)
+            self.readout.test = self.readout.test._replace(
+                renewals=_WATCHED_SECONDS / seconds, starts_afresh=seconds < 2 * window
+            )
 
     def heading(self) -> Heading:
         merge, schemas = self._merge, self._schemas
@@ -80,16 +97,42 @@ class _Writer:
 
     def notes(self) -> list[str]:
         latest = {each: self._last_window(each) or 0 for each in self._merge.reports}
-        return caveats.silence_notes(self._schemas, latest)
+        notes = caveats.silence_notes(self._schemas, latest)
+        if self._schemas.schema_of(self._merge.definition).mixer:
+            notes.append(
+                side_notes.mixer_note(self._schemas.source.mixer_status(self._schemas.app))
+            )
+        return notes
 
     def side(self, selection: Selection) -> Side:
         rows = [self._definition_row(each, selection) for each in selection.windows]
-        section = self.section(selection, selection.total)
-        if not section["reports"]:
-            section["notes"] = caveats.range_notes(self._merge.definition.window, selection.query)
-        return {"definitions": rows, **section}
+        schemas, definition = self._schemas, self._merge.definition
+        section = self._section(
+            selection, selection.total, (), self.readout.overall(selection.total)
+        )
+        missed = side_notes.unlabelled(schemas, selection, self._merge.included)
+        unusual = side_notes.unusual_windows(schemas, selection)
+        section["notes"] = [
+            *section.get("notes", ()),
+            *(
+                ()
+                if section["reports"]
+                else caveats.range_notes(definition.window, selection.query)
+            ),
+            *side_notes.window_notes(schemas.app, selection, definition.window, unusual),
+            *side_notes.label_notes(schemas, selection, definition, missed),
+        ]
+        windows = list(map(iso_time, unusual))
+        return {"definitions": rows, "unlabelled": missed, "unusual": windows, **section}
 
-    def section(self, selection: Selection, pool: Pool, key: GroupKey = ()) -> Section:
+    def group(self, selection: Selection, pool: Pool, key: GroupKey) -> Section:
+        return self._section(selection, pool, key, self.readout.estimates(pool))
+
+    def _section(
+        self, selection: Selection, pool: Pool, key: GroupKey, estimates: Estimates
+    ) -> Section:
+        if first := list(side_notes.recorded_note(estimates)):
+            estimates["notes"] = [*first, *estimates.get("notes", ())]
         query, merge = selection.query, self._merge
         lasts = [] if query.last is None else [query.last]
         for part, start in zip(query.by, key, strict=False):
@@ -101,7 +144,7 @@ class _Writer:
             "reports": pool.reports,
             "windows": len(pool.window_reports),
             "complete": end_of(merge.definition.window, max(last, 0)) <= merge.oldest_accepted,
-            **self.readout.estimates(pool),
+            **estimates,
         }
 
     def _last_window(self, definition: Definition) -> int | None:
@@ -137,7 +180,7 @@ class Answer:
     def __init__(self, merge: _Merge, query: Query) -> None:
         self.kind, self.definition, self.by = merge.kind, merge.definition, query.by
         self._writer, (self._selection,) = _Writer(merge, query), merge.selections
-        self.grouped_cells = self._selection.grouped_cells
+        self.grouped_cells = self._selection.grouping.cells
         self.grouped_rows = len(self._selection.groups) * len(self._writer.readout.names)
         if self.by and self.grouped_rows > MAX_ROWS:
             raise too_many(MAX_ROWS, "rows")
@@ -151,7 +194,7 @@ class Answer:
             texts = (part if isinstance(part, str) else iso_time(part) for part in key)
             yield {
                 "key": dict(zip(self.by, texts, strict=True)),
-                **self._writer.section(self._selection, pool, key),
+                **self._writer.group(self._selection, pool, key),
             }
 
     def flat(self) -> FlatMetric:
@@ -213,6 +256,7 @@ def answer_comparison(
     reply: Comparison = {
         **writer.heading(),
         "looks": a.looks,
+        "compares": "labels" if merge.emphasis else "periods",
         **writer.readout.differences(before.total, after.total),
         "notes": [],
         "a": writer.side(before),
@@ -223,6 +267,15 @@ def answer_comparison(
         *(f"In b: {note}" for note in reply["b"].get("notes", ())),
         *writer.notes(),
     ]
+    has_both = before.total.reports and after.total.reports
+    if merge.definition.is_presence:
+        reply["compares"] = "periods" if (a.first, a.last) != (b.first, b.last) else "labels"
+    elif a.labels != b.labels and has_both and not merge.emphasis:
+        reply["notes"].insert(
+            0,
+            f"The sides are not read in the same {merge.definition.window}s, so this compares periods: anything "
+            "else that changed between them is part of the difference.",
+        )
     return ComparisonAnswer(reply, merge.kind, merge.definition)
 
 

@@ -10,7 +10,8 @@ from deniable_server.query.replies import About, ListedLabel, ListedMetric, List
 from deniable_server.tally import TallySource
 from deniable_shared.definition import Definition
 from deniable_shared.errors import suggest
-from deniable_shared.labels import ABSENT, OTHER, Label
+from deniable_shared.labels import ABSENT, CAPPED, OTHER, Label
+from deniable_shared.mixing import FEW
 from deniable_shared.schema import Metric, Schema
 from deniable_shared.windows import start_of
 
@@ -99,7 +100,7 @@ class AppSchemas:
             blamed = parameter or LABEL_PREFIX + name
             if name not in self.labels:
                 raise BadParameter(blamed, f"no label '{name}'; {suggest(name, self.labels)}")
-            for value in sorted(values - {ABSENT, OTHER}):
+            for value in sorted(values - {ABSENT, OTHER, CAPPED, FEW}):
                 if not any(label.allows(value) for label in self.labels[name]):
                     hint = suggest(value, [*self.label_values(name), ABSENT, OTHER])
                     raise BadParameter(blamed, f"'{name}' never takes '{value}'; {hint}")

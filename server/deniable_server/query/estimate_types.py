@@ -46,7 +46,7 @@ class MaybeInterval(TypedDict):
 
 
 class MaybeEstimate(MaybeInterval):
-    """A share or a mean. The numbers are null only under `given`, when the base is in the noise."""
+    """A share or a mean. The numbers are null when `recorded` or `base` is in the noise."""
 
     count: NotRequired[Annotated[float | None, _COUNT]]
     consistent: NotRequired[Annotated[float | None, _CONSISTENT]]
@@ -54,7 +54,7 @@ class MaybeEstimate(MaybeInterval):
 
 
 class MaybeDifference(MaybeInterval):
-    """b - a. The numbers are null only under `given`, when a side's base is in the noise."""
+    """b - a. The numbers are null when a side's `recorded` or `base` is in the noise."""
 
     p_value: Annotated[float | None, _P_VALUE]
     significant: Annotated[bool, _SIGNIFICANT]
@@ -65,12 +65,10 @@ class Quantile(TypedDict):
 
     name: str
     q: float
-    estimate: Annotated[float, "Interpolated within its bucket, as are `low` and `high`."]
-    low: float | None
+    estimate: Annotated[float | None, "Interpolated within its bucket."]
+    low: Annotated[float | None, "The interval is made of whole buckets, so it assumes no shape."]
     high: float | None
-    low_edge: Annotated[float | None, "With `high_edge`, the interval: it assumes no shape."]
-    high_edge: float | None
-    censored: Annotated[bool, "It lies in an open bucket, whose edge is the estimate."]
+    censored: Annotated[bool, "It lies in an open bucket, so it has no estimate."]
 
 
 class QuantileDifference(TypedDict):
@@ -78,10 +76,10 @@ class QuantileDifference(TypedDict):
 
     name: str
     q: float
-    estimate: Annotated[float, "Of the sides' estimates, which are interpolated."]
+    estimate: Annotated[float | None, "Of the sides' estimates, which are interpolated."]
     low: float | None
     high: float | None
-    censored: Annotated[bool, "A side's lies in an open bucket, whose edge stands in for it."]
+    censored: Annotated[bool, "A side's lies in an open bucket, so there is no estimate."]
     significant: Annotated[bool, "An edge lies between the two sides' intervals."]
 
 
@@ -99,6 +97,36 @@ class ConversionDifference(Conversion):
     significant: Annotated[bool, _SIGNIFICANT]
 
 
+class Active(TypedDict):
+    """The devices that ran in one window."""
+
+    window: str
+    devices: int
+    new: Annotated[int | None, "Those that first ran in it; null with a `max_age` of 0."]
+    running: Annotated[bool, "The window has not ended."]
+
+
+class Retained(TypedDict):
+    """Of some new devices, those that ran again `age` windows later."""
+
+    age: int
+    devices: int
+    returned: int
+    share: float
+
+
+class Cohort(Retained):
+    cohort: Annotated[str, "The window in which they first ran."]
+    running: Annotated[bool, "More can still return."]
+
+
+class Association(TypedDict):
+    """The pairs that are clearly commoner, or rarer, than if the two sides were unrelated."""
+
+    together: list[str]
+    apart: list[str]
+
+
 class Estimates(TypedDict):
     """What one pool of reports gives."""
 
@@ -109,7 +137,20 @@ class Estimates(TypedDict):
     quantiles: NotRequired[list[Quantile]]
     conversions: NotRequired[Annotated[list[Conversion], "For a funnel, each step to the next."]]
     filled: NotRequired[Annotated[Share, "For a set, the devices with `max_items` or more."]]
+    recorded: NotRequired[
+        Annotated[Share, "The runs that recorded a value. The estimates are among those."]
+    ]
     base: NotRequired[Annotated[Share, "Under `given`, the devices that have the given value."]]
+    association: NotRequired[Association]
+    devices: NotRequired[Annotated[int, "For presence, the mean over the windows that have ended."]]
+    active: NotRequired[list[Active]]
+    retention: NotRequired[
+        Annotated[list[Retained], "Over the cohorts that have reached each age."]
+    ]
+    cohorts: NotRequired[list[Cohort]]
+    tighter_in: NotRequired[
+        Annotated[int | None, "The windows until the intervals halve; null if that takes devices."]
+    ]
     notes: NotRequired[Annotated[list[str], "What to know when reading these estimates."]]
 
 

@@ -18,10 +18,14 @@ _INTERVAL = ("name", "estimate", "stderr", "low", "high")
 _OF_SHARES = ("count", "consistent", "in_noise")
 _CONVERSION = ("from", "to", "estimate", "low", "high")
 _QUANTILE = ("name", "q", "estimate", "low", "high")
+_RETAINED = ("age", "devices", "returned", "share")
 _QUERY_COLUMNS = {
     "estimates": _INTERVAL,
-    "quantiles": (*_QUANTILE, "low_edge", "high_edge", "censored"),
+    "quantiles": (*_QUANTILE, "censored"),
     "conversions": _CONVERSION,
+    "active": ("window", "devices", "new", "running"),
+    "retention": _RETAINED,
+    "cohorts": ("cohort", *_RETAINED, "running"),
 }
 _COMPARISON_COLUMNS = {
     "estimates": (*_INTERVAL, "p_value", "significant"),
@@ -32,6 +36,9 @@ _OWNERS = {
     "quantiles": "a distribution has them, and a crosstab whose side with edges is shown by `only` "
     "or `given`",
     "conversions": "only a funnel has them",
+    **dict.fromkeys(
+        ("active", "retention", "cohorts"), "only presence has it, outside a comparison"
+    ),
 }
 _ROWS_PER_CHUNK = 500
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
@@ -79,7 +86,8 @@ def query_rows(
                 shared |= {"metric": metric.name, **section.get("key", {})}
                 yield from _records(section, parts, shared)
 
-    return Rows(["metric", *by, *_columns(known, parts), "reports", "complete"], records())
+    columns = ["metric", *by, *_columns(known, parts), "reports", "complete"]
+    return Rows(list(dict.fromkeys(columns)), records())
 
 
 def comparison_rows(reply: Comparison, parts: Sequence[str] = DEFAULT_PARTS) -> Rows:

@@ -17,17 +17,18 @@ from deniable_shared.errors import suggest
 LABEL_PREFIX = "label."
 TIME_GROUPS = ("window", "day", "week", "month")
 FORMATS = ("json", "csv", "rows")
-PARTS = ("estimates", "quantiles", "conversions")
+PARTS = ("estimates", "quantiles", "conversions", "active", "retention", "cohorts")
 DEFAULT_PARTS = PARTS[:1]
 Looks = Literal["one", "any"]
 LOOKS: tuple[Looks, ...] = ("one", "any")
+AUDIENCES = ("own", "public")
 MAX_CANDIDATES = 1000
 LOWEST_CONFIDENCE, DEFAULT_CONFIDENCE, HIGHEST_CONFIDENCE = 0.5, 0.95, 0.999999
 
 _COMMON = ("from", "to", "confidence", "format", "part")
 _OF_ONE_METRIC = ("definition", "candidate", "only", "given")
 APP_PARAMETERS = (*_COMMON, "by")
-QUERY_PARAMETERS = (*APP_PARAMETERS, *_OF_ONE_METRIC)
+QUERY_PARAMETERS = (*APP_PARAMETERS, *_OF_ONE_METRIC, "audience")
 COMPARE_PARAMETERS = (*_COMMON, *_OF_ONE_METRIC, "a", "b", "looks")
 
 _UNIT_SECONDS = {"h": 3600, "d": 86_400, "w": 604_800}
@@ -50,6 +51,14 @@ class Query:
     looks: Looks = "one"
     only: str | None = None  # a side of a crosstab
     given: tuple[str, str] | None = None  # a side, and one of its values
+    is_relative: bool = False  # its start moves with the present
+    is_public: bool = False  # a mixer, which knows its own dummies, may read the reply
+
+    def moving_seconds(self) -> float | None:
+        """The length of a range that can be moved on, and so be looked at afresh."""
+        if self.first is None or (self.last is None and not self.is_relative):
+            return None
+        return (time.time() if self.last is None else self.last + 1) - self.first
 
     def overlaps(self, other: "Query") -> bool:
         """Whether one report could be selected by both."""
@@ -109,6 +118,8 @@ class Parameters:
             looks=_one_of("looks", self._single("looks") or Query.looks, LOOKS),
             only=self._single("only"),
             given=self._given(),
+            is_relative=bool(_RELATIVE_TIME.fullmatch(self._single("from") or "")),
+            is_public=_one_of("audience", self._single("audience") or "own", AUDIENCES) == "public",
         )
 
     def _given(self) -> tuple[str, str] | None:
@@ -142,6 +153,7 @@ class Parameters:
             elif text.count("/") == 1 and not ranges:
                 start, end = text.split("/")
                 ranges.append(self._range(start, end, name, name))
+                query = replace(query, is_relative=bool(_RELATIVE_TIME.fullmatch(start)))
             else:
                 raise BadParameter(name, f"cannot be '{text}'; {expected}")
         first, last = ranges[0] if ranges else (query.first, query.last)

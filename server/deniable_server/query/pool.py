@@ -10,6 +10,7 @@ import numpy as np
 
 from deniable_server.estimators import estimator_for
 from deniable_server.estimators.base import Floats, Moments, merge
+from deniable_server.estimators.dummies import with_dummies
 from deniable_server.estimators.intervals import Sample
 from deniable_server.estimators.overlap import Overlap, pairs_as_the_smaller
 from deniable_server.tally import Tally
@@ -22,28 +23,33 @@ _MOST_PARTS, _MOST_LARGE_PARTS, _LARGE_CELLS = 8, 3, 4096
 
 
 class Channel(NamedTuple):
-    """One definition's counts, as of `reports` reports that each stand for `weight` devices."""
+    """One definition's counts, as of `reports` reports that each stand for `weight` devices.
+
+    `noise` is the variance that dummies add to each count.
+    """
 
     definition: Definition
     counts: Floats
     reports: float
     weight: float
+    noise: float = 0.0
 
     @property
     def estimator(self) -> Any:
-        return estimator_for(self.definition.type, self.definition.mechanism)
+        return estimator_for(self.definition.sent_type, self.definition.mechanism)
 
 
 class _Part:
     """One definition's counts in some windows, with each report weighted by emphasis / rate."""
 
     def __init__(
-        self, definition: Definition, tally: Tally, stands_for: float, emphasis: float
+        self, definition: Definition, tally: Tally, stands_for: float, emphasis: float, first: int
     ) -> None:
-        weight = stands_for * emphasis
-        self.definition = definition
-        self.cells: Any = tally.cells
-        self.counts: Floats = np.multiply(tally.counts, weight, dtype=np.float64)
+        weight, kept = stands_for * emphasis, tally.cells >= first if first else slice(None)
+        self.definition, self.first = definition, first
+        self.cells: Any = tally.cells[kept] - first
+        self.counts: Floats = np.multiply(tally.counts[kept], weight, dtype=np.float64)
+        self.noise = tally.noise * weight**2
         self.all_devices = tally.reports * stands_for
         self.devices = {tally.window: self.all_devices}
         self.size_variance = self.all_devices * (stands_for - 1)
@@ -55,10 +61,11 @@ class _Part:
 
     def absorb(self, other: "_Part") -> None:
         if not isinstance(self.cells, slice):
-            every = np.zeros(self.definition.mechanism.cell_count)
+            every = np.zeros(self.definition.mechanism.cell_count - self.first)
             every[self.cells] = self.counts
             self.cells, self.counts = slice(None), every
         self.counts[other.cells] += other.counts
+        self.noise += other.noise
         self.all_devices += other.all_devices
         self.size_variance += other.size_variance
         self.weights += other.weights
@@ -74,10 +81,12 @@ class Pool:
     on each other. To tell them apart, counts are kept by the size of their window.
 
     `emphasis` gives each window's reports a weight, so that two pools can have one mix of windows.
+    A group needs no `search_cells`, since values are discovered in the total.
     """
 
-    def __init__(self, emphasis: Mapping[int, float] | None = None) -> None:
-        self._emphasis, self._repeats = emphasis or {}, 1
+    def __init__(self, emphasis: Mapping[int, float] | None = None, is_group: bool = False) -> None:
+        self._emphasis, self._repeats, self._is_group = emphasis or {}, 1, is_group
+        self.exact: list[tuple[Definition, Tally]] = []  # presence, window by window
         self._parts: dict[Definition, list[_Part]] = {}
         self._open: _Part | None = None
         self._stands_for = 1.0
@@ -88,16 +97,24 @@ class Pool:
     def reports(self) -> int:
         return self.window_reports.total()
 
+    @property
+    def hides_occurrence(self) -> bool:
+        self._close()
+        return any(definition.hides_occurrence for definition in self._parts)
+
     def add(self, definition: Definition, tally: Tally) -> None:
         if not tally.reports:
             return
+        if definition.is_presence:
+            self.exact.append((definition, tally))
         part, emphasis = self._open, self._emphasis.get(tally.window, 1.0)
+        first = definition.mechanism.search_cells * self._is_group
         if part and part.definition is definition and tally.window in part.devices:
-            part.absorb(_Part(definition, tally, self._stands_for, emphasis))
+            part.absorb(_Part(definition, tally, self._stands_for, emphasis, first))
         else:
             self._close()
             self._stands_for = float(1 / definition.rate(tally.window)) if definition.draw else 1.0
-            self._open = _Part(definition, tally, self._stands_for, emphasis)
+            self._open = _Part(definition, tally, self._stands_for, emphasis, first)
         self.window_reports[tally.window] += tally.reports
         self.device_windows += tally.reports * self._stands_for
 
@@ -128,16 +145,19 @@ class Pool:
         """One at a time, to spare memory. Those with the same mechanism come together."""
         self._close()
         for definition in sorted(self._parts, key=lambda each: repr(each.channel)):
-            counts, weights, squared_weights = np.zeros(definition.mechanism.cell_count), 0.0, 0.0
+            counts = np.zeros(definition.mechanism.cell_count)
+            weights = squared_weights = noise = 0.0
             for part in self._parts[definition]:
                 factor = emphasis(part)
-                counts[part.cells] += factor * part.counts
+                counts[part.first :][part.cells] += factor * part.counts
                 weights += factor * part.weights
+                noise += factor**2 * part.noise
                 squared_weights += factor**2 * part.squared_weights
             if weights:
                 weight = squared_weights / weights
                 scale = weight / self._repeats
-                yield Channel(definition, counts / scale, weights / scale, weight)
+                noise /= weight * scale
+                yield Channel(definition, counts / scale, weights / scale, weight, noise)
 
     def sample(self, measure: Callable[[Channel], Moments]) -> Sample:
         """Measure each channel and merge them. The pool must have reports."""
@@ -175,4 +195,14 @@ class Pool:
 
 
 def _merged(channels: Iterable[Channel], measure: Callable[[Channel], Moments]) -> Moments:
-    return merge((measure(channel), channel.weight) for channel in channels)
+    def measured(channel: Channel) -> Moments:
+        if not channel.noise:
+            return measure(channel)
+        return with_dummies(
+            lambda counts: measure(channel._replace(counts=counts)),
+            channel.counts,
+            channel.reports,
+            channel.noise,
+        )
+
+    return merge((measured(channel), channel.weight) for channel in channels)

@@ -56,7 +56,7 @@ class Listing(TypedDict):
 
 
 class Manifests(TypedDict):
-    """The manifest of every schema that an app has registered, oldest first."""
+    """Every schema that an app has registered, with its mechanisms resolved, oldest first."""
 
     app: str
     schemas: list[dict[str, Any]]
@@ -95,6 +95,10 @@ class Side(Section):
     """All the reports that a query, or one side of a comparison, selects."""
 
     definitions: Annotated[list[DefinitionRow], "Newest first."]
+    unlabelled: Annotated[
+        dict[str, int], "Reports that the label filter misses, as `(few)` or `(capped)`."
+    ]
+    unusual: Annotated[list[str], "The windows whose reports may be fake. `notes` say why."]
 
 
 class Heading(About):
@@ -116,6 +120,9 @@ class Comparison(Heading, Differences):
     """The difference b - a, with each side's own estimates."""
 
     looks: Literal["one", "any"]
+    compares: Annotated[
+        Literal["labels", "periods"], "Labels are compared within each window that both sides have."
+    ]
     notes: list[str]
     a: Side
     b: Side

@@ -28,10 +28,10 @@ class Settings(StoreSettings):
     bulk_token: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if self.retention_days is not None and self.retention_days < self.late_days:
+        if self.retention_days and self.retention_days < (late_days := self.late_days or 30):
             raise DeniableError(
                 f"--retention-days {self.retention_days} would delete windows that still take "
-                f"reports; lower --late-days from {self.late_days} to match"
+                f"reports; lower --late-days from {late_days} to match"
             )
         if self.read_token and self.read_token == self.bulk_token:
             raise DeniableError("DENIABLE_BULK_TOKEN must differ from DENIABLE_READ_TOKEN")
@@ -101,7 +101,11 @@ OPTIONS = {
     ),
     "shards": _Option(_whole(1, 1024), "N", "of a new store (default: 1, or 64 on a cluster)"),
     "replicas": _Option(_whole(0, 16), "N", "replicas that must hold a batch before its reply"),
-    "late_days": _Option(_whole(1, 36_500), "DAYS", "how long a closed window takes reports"),
+    "late_days": _Option(
+        _whole(1, 36_500),
+        "DAYS",
+        "how long an ended window takes reports (default: 30, and 120 for a month)",
+    ),
     "retention_days": _Option(_whole(1, 36_500), "DAYS", "delete counts this old (default: never)"),
     "max_label_sets": _Option(_whole(1, 10**6), "N", "label combinations for each app and window"),
 }

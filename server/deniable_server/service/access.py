@@ -85,15 +85,30 @@ class Access:
         every session.
         """
         if reader := self._owner_of(token):
+            self._void_sessions()
             value = self._signer.sign(f"{secrets.token_hex(16)}-{reader.token_digest}")
             _set_cookie(response, value.decode(), SESSION_SECONDS)
         return reader is not None
 
-    def sign_out(self, response: Response) -> None:
+    def sign_out(self, response: Response) -> bool:
+        """The browser forgets its cookie whatever happens. False if a copy of it would still work."""
+        _set_cookie(response, "", 0)
+        for name in request.cookies:
+            if name.startswith(SESSION_COOKIE) and name != _cookie_name() and self._is_ours(name):
+                response.delete_cookie(name, path=request.script_root or "/")
+        try:
+            self._void_sessions()
+        except StoreUnavailable:
+            return False
+        return True
+
+    def _void_sessions(self) -> None:
         expires = int(time.time()) + SESSION_SECONDS + _CLOCK_SKEW_SECONDS
         for session_id, _ in self._sessions():
             self._store.sessions.void(session_id, expires)
-        _set_cookie(response, "", 0)
+
+    def _is_ours(self, cookie: str) -> bool:
+        return self._signer.validate(request.cookies[cookie])
 
     def read_refusal(self) -> ApiError:
         message = "send the server's DENIABLE_READ_TOKEN, or an app's token, as a bearer token"

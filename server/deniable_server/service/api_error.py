@@ -12,11 +12,16 @@ RETRY_AFTER_SECONDS = 5
 
 
 class ApiError(DeniableError):
-    """Sent as {"error": {"code", "message"}} with this HTTP status."""
+    """Sent as {"error": {"code", "message"}} with this HTTP status.
 
-    def __init__(self, status: int, code: str, message: str) -> None:
+    `app` is what a refused batch calls its app, and `field` the part of it that is at fault.
+    """
+
+    app, retry_after = "", RETRY_AFTER_SECONDS
+
+    def __init__(self, status: int, code: str, message: str, field: str = "") -> None:
         super().__init__(message)
-        self.status, self.code = status, code
+        self.status, self.code, self.field = status, code, field
 
 
 EXPECTED_ERRORS = (ApiError, QueryError, StoreUnavailable)
@@ -40,5 +45,5 @@ def error_body(error: ApiError) -> dict[str, Any]:
 
 def error_headers(error: ApiError) -> Headers:
     if error.status in (429, 503):
-        return [("Retry-After", str(RETRY_AFTER_SECONDS))]
+        return [("Retry-After", str(error.retry_after))]
     return [("WWW-Authenticate", "Bearer")] if error.status == 401 else []

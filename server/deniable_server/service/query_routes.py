@@ -73,7 +73,7 @@ def query_blueprint(source: TallySource) -> Blueprint:
         reply = run_comparison(source, app, name, *sides)
         if form == "json":
             return _json(reply)
-        check_parts(name, reply["a"], parts)
+        check_parts(name, reply, parts)
         rows = comparison_rows(reply, parts)
         return _flat(rows, form, download_name(f"{app}-{name}", sides, parts))
 

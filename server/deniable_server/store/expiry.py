@@ -5,12 +5,15 @@ Redis's own expiry is not used: a key's lifetime would not follow a later change
 
 import math
 from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import NamedTuple
 
 from deniable_server.store.connection import script, write_anyway
 from deniable_server.store.folded import FoldedWindow, list_folded, rewrite_command
 from deniable_server.store.keys import Series, parse_span
 from deniable_server.store.layout import Layout
 from deniable_server.store.parts import drop_parts, list_first_parts
+from deniable_shared.windows import WINDOW_SECONDS
 
 _KEYS_PER_CALL = 500
 _FOR_EVER = b"0"
@@ -37,8 +40,25 @@ class Retention:
         self._redis.call("HDEL", self._key, app)
 
 
-def close_windows(layout: Layout, until: int) -> None:
-    layout.redis.scripts([script("close", [shard.state], until) for shard in layout.shards])
+class Closed(NamedTuple):
+    """Windows that end by these moments take no reports. Months stay open longer."""
+
+    others: int
+    months: int
+
+    def of(self, window: str) -> int:
+        return self.months if window == "month" else self.others
+
+
+def closed(layout: Layout) -> Closed:
+    """A store that has one moment for all windows closed its months by that too."""
+    fields = [("HMGET", shard.state, "closed", "closed_months") for shard in layout.shards]
+    pairs = [(int(all or 0), int(own or all or 0)) for all, own in layout.redis.pipeline(fields)]
+    return Closed(*map(max, zip(*pairs, strict=True)))
+
+
+def close_windows(layout: Layout, until: Closed) -> None:
+    layout.redis.scripts([script("close", [shard.state], *until) for shard in layout.shards])
 
 
 def list_spans(layout: Layout, until: float = math.inf) -> list[list[str]]:
@@ -47,16 +67,25 @@ def list_spans(layout: Layout, until: float = math.inf) -> list[list[str]]:
     return [[span.decode() for span in listing] for listing in layout.redis.pipeline(listings)]
 
 
-def drop_ids(layout: Layout, until: int) -> None:
+def drop_ids(layout: Layout, until: Closed) -> None:
     """Windows close before their ids go, or a retry in between would count twice.
 
     They close only as far as there are ids to drop, so a clock that once jumped years ahead
     does not leave the store refusing reports for years.
     """
-    if ends := [parse_span(span)[2] for spans in list_spans(layout, until) for span in spans]:
-        close_windows(layout, max(ends))
-    closed = max(ends, default=-math.inf)
-    _drop_spans(layout, lambda span: parse_span(span)[2] <= closed, until)
+    ends = [0, 0]
+    for span in chain.from_iterable(list_spans(layout, max(until))):
+        is_month, end = _is_month(span), parse_span(span)[2]
+        if end <= until[is_month]:
+            ends[is_month] = max(ends[is_month], end)
+    if any(ends):
+        close_windows(layout, Closed(*ends))
+    _drop_spans(layout, lambda span: parse_span(span)[2] <= ends[_is_month(span)], max(until))
+
+
+def _is_month(span: str) -> bool:
+    _, start, end = parse_span(span)
+    return end - start > WINDOW_SECONDS["week"]
 
 
 def drop_app_ids(layout: Layout, app: str) -> None:

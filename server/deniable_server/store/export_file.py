@@ -34,6 +34,7 @@ def copied_hashes(keys: SharedKeys) -> dict[str, str]:
         "schema_times": keys.schema_times,
         "deleted": keys.deleted,
         "retention": keys.retention,
+        "excluded": keys.excluded,
         "tokens": keys.tokens,
         "void_sessions": keys.void_sessions,
         "app_counters": keys.app_counters,

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from deniable_server.store.claims import OBSTACLES, pause_window
 from deniable_server.store.counters import SHARD_TOTALS
-from deniable_server.store.expiry import list_spans
+from deniable_server.store.expiry import closed, list_spans
 from deniable_server.store.export_file import Record, copied_hashes, write_export
 from deniable_server.store.keys import Series, parse_span, span_name, tally_name
 from deniable_server.store.packing import added, unpack
@@ -42,7 +42,7 @@ def export_store(store: Store, path: Path) -> None:
 class _Export:
     def __init__(self, store: Store) -> None:
         self._registry, self._layout, self._redis = store.registry, store.layout, store.layout.redis
-        self._closed = max(self._layout.shard_numbers("closed"))
+        self._closed = closed(self._layout)
         self._schemas: set[str] = set()
 
     def records(self) -> Iterator[Record]:
@@ -84,7 +84,7 @@ class _Export:
                 yield from _tally_records(series, moment[1], tallies)
 
     def _is_open(self, series: Series, start: int) -> bool:
-        return end_of(series.window, start) > self._closed
+        return end_of(series.window, start) > self._closed.of(series.window)
 
     def _ids_if_unchanged(self, moment: _Moment, before: _IdCounts) -> list[Record] | None:
         if sum(before.values()) > _IDS_IN_MEMORY or self._id_counts_of(moment) != before:
@@ -152,7 +152,7 @@ class _Export:
         return {
             "kind": "totals",
             "shards": len(layout.shards),
-            "closed": max(layout.shard_numbers("closed")),
+            **dict(zip(("closed", "closed_months"), closed(layout), strict=True)),
             "accepted": {name: sum(layout.shard_numbers(name)) for name in SHARD_TOTALS},
             "counters": _as_numbers(self._redis.call("HGETALL", layout.shared.counters)),
             "hashes": hashes,

@@ -15,7 +15,7 @@ import numpy as np
 
 from deniable_server.store.claims import pause_for_import
 from deniable_server.store.commit import Counted, Place, commit_command
-from deniable_server.store.expiry import close_windows, drop_counts
+from deniable_server.store.expiry import Closed, close_windows, drop_counts
 from deniable_server.store.export_file import Record, copied_hashes, read_export
 from deniable_server.store.folded import folded_by_window, read_whole, rewrite_command
 from deniable_server.store.keys import Series, parse_span, parse_tally, shard_of
@@ -109,7 +109,8 @@ class _Loader:
         self._set(keys.labels(span), record["fields"].items())
 
     def _totals(self, record: Record) -> None:
-        close_windows(self._layout, record["closed"])
+        closed = record["closed"]
+        close_windows(self._layout, Closed(closed, record.get("closed_months", closed)))
         self._set(self._layout.shared.counters, record["counters"].items())
         for name, key in copied_hashes(self._layout.shared).items():
             self._set(key, record.get("hashes", {}).get(name, {}).items())

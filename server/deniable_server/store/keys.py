@@ -42,6 +42,8 @@ class SharedKeys:
         self.schema_times = base + "schema-times"
         self.deleted = base + "deleted"
         self.retention = base + "retention"
+        self.excluded = base + "excluded"
+        self.mixer = base + "mixer"
         self.tokens = base + "tokens"
         self.void_sessions = base + "void-sessions"
         self.label_windows = base + "label-windows"

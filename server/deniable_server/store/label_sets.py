@@ -9,7 +9,7 @@ from deniable_server.store.counters import CAPPED_LABELS, Counters
 from deniable_server.store.keys import encode_labels, span_name
 from deniable_server.store.layout import Layout
 from deniable_server.store.registry import SchemaRegistry
-from deniable_shared.labels import OTHER
+from deniable_shared.labels import CAPPED, OTHER
 
 COMBINATIONS = "*"  # no label has this name
 _LARGEST_RESERVE = 256
@@ -66,7 +66,7 @@ class LabelSets:
         head = span_name(app, window, end), end, reports
         answers = self._ask(*head, [(name, labels[name], cap) for name, cap in caps.items()])
         capped = [name for name in caps if answers[name] is not _Answer.IN]
-        resolved = {**labels, **dict.fromkeys(capped, OTHER)}
+        resolved = {**labels, **dict.fromkeys(capped, CAPPED)}
         label_set, listed = encode_labels(resolved), encode_labels(self._listed(app, resolved))
         if label_set != listed:
             answers |= self._ask(*head, [(COMBINATIONS, label_set, self._max_sets)])
@@ -90,7 +90,8 @@ class LabelSets:
         If lists make too many combinations, the shortest are kept.
         """
         known = self._registry.apps.get(app)
-        kept, combinations = dict.fromkeys(labels, OTHER), 1
+        kept = {name: OTHER if value == OTHER else CAPPED for name, value in labels.items()}
+        combinations = 1
         for name, values in known.listed_values if known else ():
             combinations *= len(values) + 2  # with (none) and (other)
             if combinations <= _LISTED_COMBINATIONS and labels.get(name) in values:

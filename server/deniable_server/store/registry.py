@@ -249,4 +249,5 @@ def _without(schema: Schema, deleted: set[bytes]) -> Schema | None:
 
 
 def _with_metrics(schema: Schema, metrics: Mapping[str, Metric]) -> Schema:
-    return Schema(schema.app, schema.window, schema.budget, schema.labels, metrics, schema.format)
+    parts = schema.app, schema.window, schema.budget, schema.labels, metrics
+    return Schema(*parts, schema.format, schema.mixer)

@@ -1,5 +1,6 @@
 """The store, as the rest of the aggregator sees it."""
 
+import json
 import logging
 import time
 from collections.abc import Iterator, Sequence
@@ -19,9 +20,18 @@ from deniable_server.store.layout import Layout
 from deniable_server.store.packing import unpack
 from deniable_server.store.registry import SchemaRegistry, deleted_series, series_of
 from deniable_server.store.tallies import Reader, SumCache, first_window
-from deniable_server.tally import LabelFilter, Registration, ReportCount, Tally, check_reader
+from deniable_server.tally import (
+    LabelFilter,
+    MixerStatus,
+    Registration,
+    ReportCount,
+    Tally,
+    check_reader,
+    tally_of,
+)
 from deniable_shared.definition import Definition
 from deniable_shared.errors import DeniableError
+from deniable_shared.manifest_upgrade import wait_days
 from deniable_shared.schema import Schema
 from deniable_shared.windows import start_of
 
@@ -38,9 +48,13 @@ class StoreSettings:
     key_prefix: str = "deniable:"
     shards: int | None = None
     replicas: int = 0
-    late_days: int = 30
+    late_days: int | None = None
     retention_days: int | None = None
     max_label_sets: int = 10_000
+
+    def open_days(self, window: str) -> int:
+        """How long after its end a window takes reports: as long as devices keep them, if it can."""
+        return self.late_days or min(wait_days(window), self.retention_days or 36_500)
 
 
 class Store:
@@ -60,7 +74,7 @@ class Store:
                 )
             self.layout = Layout(self._redis, settings.key_prefix, settings.shards)
             self.registry = SchemaRegistry(self.layout)
-            self._closed = max(self.layout.shard_numbers("closed"))
+            self._closed = expiry.closed(self.layout)
         except BaseException:
             self._redis.close()
             raise
@@ -100,8 +114,7 @@ class Store:
         reader = Reader(self.layout, series, labels, sums=self._sums, by_labels=by_labels)
         for window, tallies in reader.windows(first, last):
             for label_set, packed in tallies:
-                reports = packed.total // definition.mechanism.report_length
-                yield Tally(window, decode_labels(label_set), reports, *unpack(packed))
+                yield tally_of(definition, window, decode_labels(label_set), *unpack(packed))
 
     def report_counts(
         self,
@@ -111,6 +124,10 @@ class Store:
         last: int | None,
         labels: LabelFilter | None = None,
     ) -> Iterator[ReportCount]:
+        if any(schema.mixer for schema in self.schemas(app)):  # its totals hold dummies
+            for tally in self.tallies(app, definition, first, last, labels):
+                yield ReportCount(tally.window, tally.labels, tally.reports)
+            return
         reader = Reader(
             self.layout, series_of(app, definition), labels, with_cells=False, sums=self._sums
         )
@@ -122,36 +139,55 @@ class Store:
     def first_window(self, app: str, definition: Definition) -> int | None:
         return first_window(self.layout, series_of(app, definition))
 
-    def oldest_accepted(self) -> int:
-        return max(self._closed, int(time.time()) - self._settings.late_days * DAY)
+    def excluded(self, app: str, metric: str) -> set[int]:
+        fields = self._redis.call("HKEYS", self.layout.shared.excluded)
+        parts = (field.decode().split(" ") for field in fields)
+        return {int(window) for *whose, window in parts if whose == [app, metric]}
+
+    def exclude(self, app: str, metric: str, window: int, is_excluded: bool = True) -> None:
+        key, field = self.layout.shared.excluded, f"{app} {metric} {window}"
+        command = write_anyway("HSET", key, field, 1) if is_excluded else ("HDEL", key, field)
+        self._redis.call(*command)
+
+    def mixer_status(self, app: str) -> MixerStatus | None:
+        stored = self._redis.call("HGET", self.layout.shared.mixer, app)
+        return MixerStatus(**json.loads(stored)) if stored else None
+
+    def set_mixer_status(self, app: str, status: MixerStatus) -> None:
+        text = json.dumps(status._asdict())
+        self._redis.call(*write_anyway("HSET", self.layout.shared.mixer, app, text))
+
+    def oldest_accepted(self, window: str) -> int:
+        return max(self._closed.of(window), self._lateness(int(time.time())).of(window))
+
+    def _lateness(self, now: int) -> expiry.Closed:
+        days = map(self._settings.open_days, ("day", "month"))
+        return expiry.Closed(*(now - each * DAY for each in days))
 
     def sync(self) -> None:
         """Exchange news with other aggregators, and start afresh on a Redis that lost its data."""
-        states = self._redis.pipeline(
-            [("HMGET", shard.state, "format", "closed") for shard in self.layout.shards]
-        )
-        if not all(version for version, _ in states):
+        if not all(self.layout.shard_numbers("format")):
             log.error("Redis has lost the store's data; counting starts again from nothing")
             self.registry.restore()
             self.layout.repair()
-        self._closed = max(int(closed or 0) for _, closed in states)
+        self._closed = expiry.closed(self.layout)
         self.registry.refresh()
         self.counters.flush()
 
     def sweep(self, may_close: bool = True) -> None:
         """Delete what has aged out. Without `may_close`, no open window is touched."""
         now = self._now()
-        closed = now - self._settings.late_days * DAY
+        closed = self._lateness(now)
         if may_close:
             expiry.drop_ids(self.layout, closed)
         else:
-            closed = max(self.layout.shard_numbers("closed"))
+            closed = expiry.closed(self.layout)
         self.sessions.forget(now - DAY)  # a day allows for aggregators' clocks
         self.purge_deleted()
         own = self.retention.own()
         for series in self.registry.series():
             if days := own.get(series.app, self._settings.retention_days):
-                last = start_of(series.window, min(now - days * DAY, closed)) - 1
+                last = start_of(series.window, min(now - days * DAY, closed.of(series.window))) - 1
                 expiry.drop_counts(self.layout, series, last)
 
     def fold(self) -> Iterator[int]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from deniable_server.query.estimate_types import (
+    Active,
     ConversionDifference,
     MaybeDifference,
     MaybeEstimate,
@@ -12,12 +13,16 @@ from deniable_server.query.estimate_types import (
     known_differences,
 )
 from deniable_server.query.replies import Comparison, Heading, QueryReply, Section, Side
+from deniable_server.query.side_notes import recorded_note
 from deniable_server.text.reply_text import (
+    ANY_LOOKS,
     MIN_REPORTS,
     MOST_ROWS,
     NOISY_BASE,
     NOTHING,
     QUANTILE_CAVEAT,
+    association_text,
+    change_text,
     conversion_cells,
     formatter,
     heading,
@@ -29,8 +34,11 @@ from deniable_server.text.reply_text import (
     quantile_cells,
     quantile_text,
     reports_text,
+    retention_text,
     span_text,
+    tighter_text,
     title,
+    weakest_step_text,
 )
 from deniable_server.text.tables import printable, text_table
 
@@ -51,9 +59,19 @@ def query_table(reply: QueryReply) -> str:
     sections: _Keyed = [
         ([*map(_short, group["key"].values()), f"{group['reports']:,}"], group) for group in groups
     ] or [([], reply)]
-    lines = [heading(reply), _estimates_table(reply, keys, sections) or nothing_text(reply)]
-    if 0 < reply["reports"] < MIN_REPORTS and reply["type"] != "presence":
+    if reply["type"] == "presence":
+        lines = [heading(reply), *_presence_lines(reply, keys, sections)]
+        return "\n".join([*lines, *_caveats(reply, reply["notes"], [reply])])
+    lines, notes = [heading(reply)], reply["notes"]
+    if any(recorded_note(reply)):
+        lines, notes = [*lines, notes[0]], notes[1:]
+    lines.append(_estimates_table(reply, keys, sections) or nothing_text(reply))
+    if 0 < reply["reports"] < MIN_REPORTS:
         lines.append(f"With fewer than {MIN_REPORTS} reports, this is almost all noise.")
+    if (recorded := reply.get("recorded")) and notes is reply["notes"]:
+        lines.append(
+            f"Among the runs that recorded a value, {min(recorded['estimate'], 1):.0%} of all."
+        )
     lines += _cut_note(len(reply["estimates"]))
     if base := reply.get("base"):
         show = formatter(reply["type"], base["stderr"])
@@ -63,7 +81,13 @@ def query_table(reply: QueryReply) -> str:
         )
     lines += _conversion_lines(reply, keys, sections)
     lines += _quantile_lines(reply, keys, sections)
-    lines += _caveats(reply, reply.get("notes", ()), [reply])
+    if reply.get("conversions"):
+        lines.append(weakest_step_text(reply))
+    if "association" in reply:
+        lines.append(association_text(reply["association"]))
+    if known(reply["estimates"]):
+        lines.append(tighter_text(reply, reply["window"]))
+    lines += _caveats(reply, notes, [reply])
     return "\n".join(lines)
 
 
@@ -85,20 +109,47 @@ def comparison_table(reply: Comparison) -> str:
     lines += map(_quantile_difference_text, reply.get("quantiles", ()))
     if shift := reply.get("shift"):
         lines.append(_SHIFTS[shift])
-    if reply.get("looks") == "any" and reply["estimates"]:
-        lines.append("These intervals and tests hold however often they are read.")
+    if reply["looks"] == "any" and reply["estimates"]:
+        lines.append(ANY_LOOKS)
     lines += _caveats(reply, reply.get("notes", ()), [reply["a"], reply["b"]])
     return "\n".join(lines)
 
 
-def _estimates_table(reply: QueryReply, keys: Sequence[str], sections: _Keyed) -> str | None:
-    kind = reply["type"]
-    if kind != "presence":
-        header, cells = [*interval_header(reply), ""], _estimate_cells
-    else:
-        header, cells = [f"device-{reply['window']}s", "share"], _exact_cells
+def _presence_lines(reply: QueryReply, keys: Sequence[str], sections: _Keyed) -> Iterator[str]:
+    window, keys = reply["window"], keys[:-1]
     rows = [
-        [*key, each["name"], *cells(kind, each)]
+        [
+            *key[:-1],
+            _short(each["window"]),
+            f"{each['devices']:,}",
+            _new(each),
+            "so far" * each["running"],
+        ]
+        for key, section in sections
+        for each in section["active"][-MOST_ROWS:]
+    ]
+    yield text_table([*keys, f"{window} from", "devices", "new", ""], rows) if rows else NOTHING
+    if any(len(section["active"]) > MOST_ROWS for _, section in sections):
+        yield f"The last {MOST_ROWS} {window}s; --format csv --part active has all."
+    yield from filter(None, [change_text(reply["active"], window)])
+    rows = [
+        [*key[:-1], str(each["age"]), f"{each['share']:.1%}", f"{each['devices']:,}"]
+        for key, section in sections
+        for each in section["retention"][:MOST_ROWS]
+    ]
+    if rows:
+        yield from ("", text_table([*keys, f"{window}s later", "retained", "of new devices"], rows))
+        yield from filter(None, [retention_text(reply["retention"], window)])
+
+
+def _new(active: Active) -> str:
+    return "-" if active["new"] is None else f"{active['new']:,}"
+
+
+def _estimates_table(reply: QueryReply, keys: Sequence[str], sections: _Keyed) -> str | None:
+    kind, header = reply["type"], [*interval_header(reply), ""]
+    rows = [
+        [*key, each["name"], *_estimate_cells(kind, each)]
         for key, section in sections
         for each in _largest(section["estimates"])
     ]
@@ -131,15 +182,14 @@ def _quantile_lines(reply: QueryReply, keys: Sequence[str], sections: _Keyed) ->
 
 
 def _caveats(reply: Heading, notes: Sequence[str], sides: Sequence[Side]) -> Iterator[str]:
-    """An older aggregator sends none of `is_newest`, `changes` and `differences`."""
-    if not reply.get("is_newest", True):
+    if not reply["is_newest"]:
         yield "An older definition is on view."
-    yield from map(printable, (*reply.get("changes", ()), *notes))
+    yield from map(printable, (*reply["changes"], *notes))
     for rows in zip(*(side["definitions"] for side in sides), strict=True):
         row, count = rows[0], sum(each["reports"] for each in rows)
         if count and not row["included"]:
-            reasons = list(row.get("differences", ()))
-            if (row.get("rate") is None) != (reply.get("rate") is None):
+            reasons = list(row["differences"])
+            if (row["rate"] is None) != (reply["rate"] is None):
                 reasons.append("only one was under when_short")
             why = printable(f" ({'; '.join(reasons)})") if reasons else ""
             yield f"Left out: {reports_text(count)} of definition {row['id']}{why}."
@@ -169,11 +219,6 @@ def _estimate_cells(kind: str, row: MaybeEstimate) -> list[str]:
     return ["-", "-", "-", NOISY_BASE]
 
 
-def _exact_cells(kind: str, row: MaybeEstimate) -> list[str]:
-    (exact,) = known([row])
-    return [f"{exact['count']:,.0f}", formatter(kind, 0)(exact["estimate"])]
-
-
 def _difference_cells(kind: str, row: MaybeDifference) -> list[str]:
     for difference in known_differences([row]):
         return [*interval_cells(kind, difference), _test_remark(row)]
@@ -185,7 +230,7 @@ def _test_remark(row: MaybeDifference | ConversionDifference) -> str:
 
 
 def _quantile_difference_text(row: QuantileDifference) -> str:
-    estimate = "unknown" if row["censored"] else number_text(row["estimate"])
+    estimate = "unknown" if row["estimate"] is None else number_text(row["estimate"])
     return f"{row['name']}: {estimate} ({span_text(row['low'], row['high'])}), {_verdict(row)}"
 
 

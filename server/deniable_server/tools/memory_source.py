@@ -15,11 +15,13 @@ from deniable_server.tally import (
     Tally,
     check_reader,
     matches,
+    tally_of,
 )
 from deniable_shared.definition import Definition
 from deniable_shared.schema import Schema
 
-_Window = dict[frozenset[tuple[str, str]], Tally]
+# By label set: the cells that occur, and their counts.
+_Window = dict[frozenset[tuple[str, str]], tuple[Counts, Counts]]
 
 
 class MemorySource:
@@ -34,27 +36,21 @@ class MemorySource:
     ) -> None:
         """Count reports, given as one row of cells each."""
         counts = np.bincount(cells.ravel().astype(np.int64))
-        self.add_counts(definition, window, labels, counts, len(cells))
+        self.add_counts(definition, window, labels, counts)
 
     def add_counts(
-        self,
-        definition: Definition,
-        window: int,
-        labels: Mapping[str, str],
-        counts: Counts,
-        reports: int,
+        self, definition: Definition, window: int, labels: Mapping[str, str], counts: Counts
     ) -> None:
-        """`counts` has a count for each cell from the first."""
+        """`counts` has a count for each cell from the first, as the store would hold them."""
         tallies, key = (
             self._windows[definition.id].setdefault(window, {}),
             frozenset(labels.items()),
         )
         if earlier := tallies.get(key):
-            counts = np.pad(counts, (0, definition.mechanism.cell_count - len(counts)))
-            counts[earlier.cells] += earlier.counts
-            reports += earlier.reports
+            counts = np.pad(counts, (0, max(earlier[0].max(initial=0) + 1 - len(counts), 0)))
+            counts[earlier[0]] += earlier[1]
         cells = np.flatnonzero(counts)
-        tallies[key] = Tally(window, dict(labels), reports, cells, counts[cells])
+        tallies[key] = cells, counts[cells]
 
     def apps(self) -> Sequence[str]:
         return [self._schemas[0].app]
@@ -77,7 +73,9 @@ class MemorySource:
         for window, tallies in sorted(self._windows[definition.id].items()):
             if (first is None or first <= window) and (last is None or window <= last):
                 check_reader()
-                yield from (tally for tally in tallies.values() if matches(tally.labels, labels))
+                for own, stored in tallies.items():
+                    if matches(dict(own), labels):
+                        yield tally_of(definition, window, dict(own), *stored)
 
     def report_counts(
         self,
@@ -93,5 +91,11 @@ class MemorySource:
     def first_window(self, app: str, definition: Definition) -> int | None:
         return min(self._windows[definition.id], default=None)
 
-    def oldest_accepted(self) -> int:
+    def excluded(self, app: str, metric: str) -> Sequence[int]:
+        return ()
+
+    def mixer_status(self, app: str) -> None:
+        return None
+
+    def oldest_accepted(self, window: str) -> int:
         return 0

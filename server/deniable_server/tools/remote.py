@@ -94,7 +94,7 @@ class Remote:
             message = detail["message"]
             if detail["code"] == "not_found":
                 route = error.url.partition("?")[0]
-                message = f"there is no {route}; correct --url, or upgrade an older aggregator"
+                message = f"there is no {route}; correct --url"
             return Refused(error.code, detail["code"], printable(message))
         except (ValueError, LookupError, TypeError, OSError, HTTPException):
             return Refused(error.code, "http", f"{self.url} answered {error.code} {error.reason}")

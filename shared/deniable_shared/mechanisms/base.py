@@ -15,6 +15,7 @@ from deniable_shared.exact import EVEN_ODDS, log_above
 
 MAX_CELLS = 1 << 20
 MAX_REPORT_LENGTH = 256
+NOTHING_NAME = "(nothing recorded)"
 
 
 class Mechanism(ABC):
@@ -27,6 +28,7 @@ class Mechanism(ABC):
     parameters: dict[str, Any]
     cell_count: int
     report_length: int = 1
+    search_cells: int = 0  # the first cells, which only serve to discover values
     rho: Fraction | None = None  # zero-concentrated cost, for Gaussian noise alone
 
     @property

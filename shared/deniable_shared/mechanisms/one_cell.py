@@ -11,6 +11,7 @@ from fractions import Fraction
 from deniable_shared.exact import odds_for
 from deniable_shared.mechanisms.band import BAND_SHARE_SCALE, Band
 from deniable_shared.mechanisms.base import FrequencyOracle, Mechanism
+from deniable_shared.mechanisms.levels import Levels
 from deniable_shared.mechanisms.projective import Projective, point_count
 from deniable_shared.mechanisms.rr import RandomizedResponse
 from deniable_shared.mechanisms.subset import Subset
@@ -41,6 +42,10 @@ def for_category(size: int, epsilon: Fraction) -> FrequencyOracle:
         return oracle.total_variance(size) + size * squares * _CELL_VARIANCE
 
     return min(choices, key=variance)[0]
+
+
+def for_number(epsilon: Fraction, takes_nothing: bool) -> Levels:
+    return Levels.calibrate(epsilon, takes_nothing, _CELL_VARIANCE)
 
 
 def for_set(values: int, items: int, epsilon: Fraction) -> Subset:

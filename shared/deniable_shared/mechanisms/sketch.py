@@ -51,6 +51,7 @@ class Sketch(Mechanism):
         self.oracle = _ORACLES[oracle["mechanism"]](**oracle["parameters"])
         self.slots = self.oracle.cell_count
         self.prefix_rows = len(lengths) * rows
+        self.search_cells = self.prefix_rows * self.slots
         self.cell_count = (self.prefix_rows + whole_rows) * self.slots
 
     @classmethod

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from fractions import Fraction
 from math import inf
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from deniable_shared.core.encoding import Encoding
 from deniable_shared.errors import CalibrationError
+from deniable_shared.mechanisms import one_cell
 from deniable_shared.mechanisms.auto import best_for_category
-from deniable_shared.mechanisms.base import MAX_CELLS, Mechanism
+from deniable_shared.mechanisms.base import MAX_CELLS, NOTHING_NAME, Mechanism
 from deniable_shared.mechanisms.projective import Projective
 from deniable_shared.mechanisms.rr import RandomizedResponse
 from deniable_shared.mechanisms.subset import Subset
@@ -38,8 +40,8 @@ class MetricType(Encoding, ABC):
     schema_keys: ClassVar[tuple[str, ...]] = ()  # beside those that every metric takes
     mechanisms: ClassVar[Mapping[str, Calibration]]  # by the name that a schema gives
     collects: ClassVar[tuple[str, ...]] = PICKS
+    default_collect: ClassVar[str | None] = "last"  # from format 3
     collected: ClassVar[str]  # with no `collects`: in words, what `combine` leaves
-    follows_labels: ClassVar[bool] = True  # a report leaves out values under other labels
     estimated: ClassVar[str] = "each value's share of"  # and then who is counted
     estimates_means: ClassVar[bool] = False
     form: Form
@@ -66,6 +68,14 @@ class MetricType(Encoding, ABC):
         if mechanism.privacy_loss(delta) > epsilon:
             raise CalibrationError(f"'{name}' cannot stay within this epsilon")
         return mechanism
+
+    def one_cell(self, epsilon: Fraction) -> Mechanism:
+        """What `auto` picks with a mixer."""
+        raise CalibrationError(f"a mixer cannot carry a {self.name}; list the values in a category")
+
+    def or_nothing(self) -> MetricType:
+        """The type that a mechanism is built for, when "nothing was recorded" is an input too."""
+        raise CalibrationError(f"a {self.name} cannot say that nothing was recorded")
 
     def is_listed(self, value: Any) -> bool:
         """False for a schema's own value that `clean` would quietly replace or leave out."""
@@ -118,11 +128,20 @@ class Choice(MetricType):
     def scores(self, cleaned: Any) -> Iterable[tuple[str, float]]:
         return ((self.names[self.encode(cleaned)], 1),)
 
+    def one_cell(self, epsilon: Fraction) -> Mechanism:
+        return one_cell.for_category(len(self.names), epsilon)
+
+    def or_nothing(self) -> MetricType:
+        wider = copy(self)
+        wider.names = (*self.names, NOTHING_NAME)
+        return wider
+
 
 class Scaled(MetricType):
     """A type whose values are clipped to [low, high] and encoded as positions."""
 
     collects = FOLDS
+    default_collect = None
     estimates_means = True
     low: float
     high: float

@@ -25,6 +25,7 @@ class Distribution(encoding.Distribution, Choice):
     estimated = "each bucket's share of"
     form = "number"
     collects = FOLDS
+    default_collect = None
 
     def __init__(self, edges: Sequence[float]) -> None:
         super().__init__(edges)

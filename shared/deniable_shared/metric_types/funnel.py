@@ -21,7 +21,6 @@ class Funnel(encoding.Funnel, Choice):
     schema_keys = ("steps",)
     collects = ()
     collected = "the furthest step recorded"
-    follows_labels = False  # a step such as paying is what changes a label
     estimated = "the share that reached each step, among"
     form = "word"
 

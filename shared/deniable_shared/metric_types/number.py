@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from deniable_shared.core import encoding
+from deniable_shared.mechanisms import one_cell
 from deniable_shared.mechanisms.band import Band, Hybrid
+from deniable_shared.mechanisms.base import Mechanism
 from deniable_shared.mechanisms.gaussian import Gaussian
 from deniable_shared.mechanisms.laplace import Laplace, Mdm
+from deniable_shared.mechanisms.levels import Levels
 from deniable_shared.metric_types.base import (
     Calibration,
+    MetricType,
     Scaled,
 )
 from deniable_shared.toml_table import TomlTable
@@ -41,6 +46,12 @@ class Number(encoding.Number, Scaled):
     def read(cls, table: TomlTable) -> Self:
         return cls(cls._read_range(table), cls._read_norm(table) if "norm" in table else None)
 
+    def one_cell(self, epsilon: Fraction) -> Mechanism:
+        return one_cell.for_number(epsilon, takes_nothing=False)
+
+    def or_nothing(self) -> MetricType:
+        return _NumberOrNothing(**self.keys())
+
     def keys(self) -> dict[str, Any]:
         return {"range": [self.low, self.high], "norm": self._norm_key()}
 
@@ -56,3 +67,12 @@ class Number(encoding.Number, Scaled):
 
     def bounds_text(self, unit: str | None) -> str:
         return (f"L{self.norm:g} norm " if self.norm else "") + self._clipped_text(unit)
+
+
+class _NumberOrNothing(Number):
+    mechanisms: ClassVar[Mapping[str, Calibration]] = {
+        "auto": lambda _, epsilon, __: Levels.calibrate(epsilon, takes_nothing=True)
+    }
+
+    def one_cell(self, epsilon: Fraction) -> Mechanism:
+        return one_cell.for_number(epsilon, takes_nothing=True)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from deniable_shared.core import encoding
+from deniable_shared.mechanisms import one_cell
+from deniable_shared.mechanisms.base import Mechanism
 from deniable_shared.mechanisms.subset import Subset
 from deniable_shared.metric_types.base import Calibration, MetricType, absence_warning, all_names
 from deniable_shared.metric_types.category import Category
@@ -40,6 +43,9 @@ class Set(encoding.Set, MetricType):
     def read(cls, table: TomlTable) -> Self:
         values = table.words("values", 2, MAX_VALUES)
         return cls(values, table.integer("max_items", 1, min(len(values), MAX_ITEMS)))
+
+    def one_cell(self, epsilon: Fraction) -> Mechanism:
+        return one_cell.for_set(len(self.names), self.max_items, epsilon)
 
     def keys(self) -> dict[str, Any]:
         return {"values": list(self.names), "max_items": self.max_items}

@@ -55,6 +55,9 @@ class String(encoding.String, MetricType):
             )
         return cls(max_length, "".join(characters))
 
+    def or_nothing(self) -> MetricType:
+        return self  # the sketch sends a random slot for it
+
     def keys(self) -> dict[str, Any]:
         return {"max_length": self.max_length, "alphabet": self.alphabet}
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from deniable_shared.core import encoding
-from deniable_shared.mechanisms.base import MAX_REPORT_LENGTH
+from deniable_shared.mechanisms import one_cell
+from deniable_shared.mechanisms.base import MAX_REPORT_LENGTH, Mechanism
 from deniable_shared.mechanisms.vector import GaussianVector, LaplaceVector, SampledVector
 from deniable_shared.metric_types.base import NARROWEST_RANGE, Calibration, Scaled
 from deniable_shared.toml_table import TomlTable
@@ -48,6 +50,9 @@ class Vector(encoding.Vector, Scaled):
             table.refuse("range", "cannot go with `norm` and `bound`; keep one or the other")
         bound = float(table.number("bound", NARROWEST_RANGE))
         return cls(size, norm=cls._read_norm(table), bound=bound)
+
+    def one_cell(self, epsilon: Fraction) -> Mechanism:
+        return one_cell.for_vector(self.size, epsilon)
 
     def keys(self) -> dict[str, Any]:
         if self.norm is None:

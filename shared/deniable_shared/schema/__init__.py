@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from deniable_shared.accounting import Budget, Cost, affordable_windows, filter_order
 from deniable_shared.definition import Definition
+from deniable_shared.dummy_accounting import LIMIT
 from deniable_shared.errors import SchemaError, UnknownMetric, suggest
 from deniable_shared.labels import Label
 from deniable_shared.manifest_upgrade import upgraded
@@ -37,9 +38,10 @@ class Schema:
         labels: Mapping[str, Label],
         entries: Mapping[str, Metric],
         format: int = 1,
+        mixer: str | None = None,
     ) -> None:
         self.app, self.window, self.budget = app, window, budget
-        self.labels, self.entries, self.format = labels, entries, format
+        self.labels, self.entries, self.format, self.mixer = labels, entries, format, mixer
         self.presence = {
             name: each for name, each in entries.items() if each.definition.is_presence
         }
@@ -67,6 +69,8 @@ class Schema:
     def randomize(self, metric: str, value: Any) -> list[int]:
         """The cells of one report. This charges no budget: each call spends epsilon anew."""
         definition = self.definition(metric)
+        if value is None and definition.always_answers:
+            return definition.randomize(definition.if_unrecorded)
         return definition.randomize(definition.type.clean(value))
 
     def costs(self, windows: int | None = None) -> Counter[Cost]:
@@ -81,6 +85,8 @@ class Schema:
     def paid_windows(self) -> int:
         """The most windows of one period in which a device sends private reports."""
         windows = most_windows(self.window, self.budget.period)
+        if self.mixer:
+            return windows
         return self.budget.draws or affordable_windows(self.budget, self.costs(1), windows)
 
     def to_json(self) -> dict[str, Any]:
@@ -94,6 +100,7 @@ class Schema:
             "format": self.format,
             "app": self.app,
             "window": self.window,
+            **({"mixer": self.mixer} if self.mixer else {}),
             "budget": budget,
             "labels": {name: label.to_json() for name, label in self.labels.items()},
             "metrics": [metric.to_json(self.format) for metric in self.entries.values()],
@@ -104,6 +111,8 @@ class Schema:
         resolved, budget = self.to_json(), self.budget
         if budget.accounting == "renyi":
             resolved["renyi_order"] = filter_order(budget.epsilon, budget.delta)
+        if self.mixer:
+            resolved["mixer"] = {"name": self.mixer, "limit": LIMIT}
         return upgraded(resolved)
 
     @classmethod
@@ -115,6 +124,5 @@ class Schema:
             budget[key] = budget[key] and Fraction(budget[key])
         metrics = {metric["name"]: Metric.from_json(metric) for metric in stored["metrics"]}
         labels = {name: Label.from_json(name, label) for name, label in stored["labels"].items()}
-        return cls(
-            stored["app"], stored["window"], Budget(**budget), labels, metrics, stored["format"]
-        )
+        parts = stored["app"], stored["window"], Budget(**budget), labels, metrics
+        return cls(*parts, stored["format"], stored.get("mixer"))

@@ -18,6 +18,8 @@ from deniable_shared.windows import LONGEST_PERIOD_DAYS, fewest_windows, most_wi
 def read_budget(table: TomlTable, window: str) -> Budget:
     table.allow_only(Budget._fields)
     table.require_format(2, "draws")
+    if "when_short" in table and table.format >= 3:
+        table.refuse("when_short", "is retired; remove it, and set `draws`")
     budget = Budget(
         epsilon=table.number("epsilon", MIN_EPSILON),
         period=table.choice("period", LONGEST_PERIOD_DAYS),
@@ -64,9 +66,9 @@ def check_affordable(
     if shortfall := _shortfall(budget, report_costs(metrics, windows)):
         key, needed = shortfall
         one_window = float(getattr(accounting.basic(costs), key))
-        fewer = "" if budget.when_short else ', or set when_short = "sample" to skip some windows'
-        if table.format > 1 and not budget.when_short:
-            fewer = ", or set `draws` to send only a few reports"
+        fewer = ", or set `draws` to send only a few reports"
+        if table.format == 1:
+            fewer += " (it needs format = 2)"
         table.refuse(
             key,
             f"{float(getattr(budget, key)):g} a {budget.period} is too small: the metrics cost "

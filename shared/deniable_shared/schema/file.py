@@ -14,13 +14,14 @@ from deniable_shared.errors import SchemaError
 from deniable_shared.labels import Label, read_labels
 from deniable_shared.schema.budget import check_affordable, read_budget
 from deniable_shared.schema.metric import Metric, read_metrics
+from deniable_shared.schema.mixer import read_mixed_budget, read_mixer, with_dummies
 from deniable_shared.toml_table import TomlTable
 from deniable_shared.windows import WINDOWS
 
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
 
-FORMAT = 2
+FORMAT = 3
 MAX_METRICS = 256
 
 
@@ -31,6 +32,7 @@ class Sections(NamedTuple):
     labels: dict[str, Label]
     metrics: dict[str, Metric]
     format: int
+    mixer: str | None
 
 
 def load(source: str | PathLike[str] | Traversable) -> Sections:
@@ -60,20 +62,27 @@ def parse(text: str, file: str) -> Sections:
     version = top.content.get("format")
     if type(version) is int and version > FORMAT:
         top.refuse("format", f"{version} is newer than this Deniable reads ({FORMAT}); upgrade it")
-    top.allow_only(("format", "app", "window", "budget", "labels", "metrics"))
-    top.format = top.get("format", "1 or 2", int)
+    top.allow_only(("format", "app", "window", "mixer", "budget", "labels", "metrics"))
+    top.format = top.get("format", "3, or to 1 or 2 for an older file", int)
     if top.format < 1:
-        top.refuse_value("format", "1 or 2")
+        top.refuse_value("format", "3, or to 1 or 2 for an older file")
     app = top.check_name("app", top.get("app", "the app's name in quotes", str))
-    window = top.choice("window", WINDOWS, "day")
+    window = top.choice("window", WINDOWS, "month" if top.format >= 3 else "day")
     if window == "month":
         top.require_format(2, "window", '"month"')
-    tables = _metric_tables(top)
-    budget_table = top.table("budget", "a [budget] table with `epsilon` and `period`")
-    budget = read_budget(budget_table, window)
-    metrics = read_metrics(tables, window, budget)
-    check_affordable(budget_table, budget, window, metrics)
-    return Sections(app, window, budget, read_labels(top), metrics, top.format)
+    tables, labels, mixer = _metric_tables(top), read_labels(top), read_mixer(top)
+    if mixer:
+        budget = read_mixed_budget(top)
+        metrics = read_metrics(tables, window, budget, is_mixed=True)
+        metrics = with_dummies(top, tables, metrics, budget, window, labels)
+    else:
+        if top.format >= 3:
+            top.content.setdefault("budget", {"epsilon": 8, "period": "year", "draws": 4})
+        budget_table = top.table("budget", "a [budget] table with `epsilon` and `period`")
+        budget = read_budget(budget_table, window)
+        metrics = read_metrics(tables, window, budget, is_mixed=False)
+        check_affordable(budget_table, budget, window, metrics)
+    return Sections(app, window, budget, labels, metrics, top.format, mixer)
 
 
 def _read_toml(text: str, file: str) -> dict[str, Any]:

@@ -11,16 +11,18 @@ from typing import Any, NamedTuple
 
 from deniable_shared.accounting import Budget, Cost
 from deniable_shared.definition import Definition, Draw
+from deniable_shared.dummy_accounting import Price
 from deniable_shared.errors import CalibrationError, UnusableValue
-from deniable_shared.metric_types import TYPES, MetricType, Presence
+from deniable_shared.metric_types import TYPES, MetricType, Presence, Set
 from deniable_shared.toml_table import TomlTable
 from deniable_shared.windows import WINDOWS
 
 MIN_EPSILON, MAX_EPSILON = 0.001, 20
 MIN_DELTA, MAX_DELTA = 1e-18, 0.1
 MAX_WEIGHT = 1000
+MIXED_EPSILON = Fraction(4)
 
-_COMMON_KEYS = ("type", "description", "expires")
+_COMMON_KEYS = ("type", "description", "expires", "by")
 _PRIVATE_KEYS = (
     *("collect", "epsilon", "delta", "mechanism"),
     *("unit", "if_unrecorded", "scope", "weight"),
@@ -29,13 +31,18 @@ _FORMAT_2_KEYS = ("scope", "weight", "names")
 
 
 class Metric(NamedTuple):
-    """A definition, and the keys that can change without changing what its reports mean."""
+    """A definition, and the keys that can change without changing what its reports mean.
+
+    With a mixer, `by` has the labels that travel with it, and `price` its dummies.
+    """
 
     definition: Definition
     description: str = ""
     expires: date | None = None
     weight: int = 1
     own_names: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+    price: Price | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -52,6 +59,9 @@ class Metric(NamedTuple):
             stored["weight"] = self.weight
         if self.own_names:
             stored["names"] = list(self.own_names)
+        if self.price:
+            cells = self.definition.mechanism.cell_count
+            stored |= {"by": list(self.by), "cells": cells, **self.price._asdict()}
         return stored
 
     @classmethod
@@ -62,10 +72,14 @@ class Metric(NamedTuple):
             stored["expires"] and date.fromisoformat(stored["expires"]),
             stored.get("weight", 1),
             tuple(stored.get("names", ())),
+            tuple(stored.get("by", ())),
+            Price(stored["dummies"], stored["charge"]) if "dummies" in stored else None,
         )
 
 
-def read_metrics(tables: Mapping[str, TomlTable], window: str, budget: Budget) -> dict[str, Metric]:
+def read_metrics(
+    tables: Mapping[str, TomlTable], window: str, budget: Budget, is_mixed: bool
+) -> dict[str, Metric]:
     kinds = {name: _read_type(table) for name, table in tables.items()}
     weights = {
         name: _read_weight(tables[name], budget)
@@ -75,30 +89,55 @@ def read_metrics(tables: Mapping[str, TomlTable], window: str, budget: Budget) -
     metrics = {}
     for name, table in tables.items():
         kind, weight = kinds[name], weights.get(name, 1)
+        if "by" in table and not is_mixed:
+            table.refuse("by", "is for a schema with a `mixer`; remove it, as every label is sent")
         if isinstance(kind, Presence):
             definition = _read_public(name, table, kind, window)
         else:
             share = Fraction(weight, sum(weights.values()))
             draw = Draw(budget.draws, budget.period, share) if budget.draws else None
-            definition = _read_private(name, table, kind, window, draw)
+            epsilon = _read_epsilon(table, budget, is_mixed)
+            definition = _read_private(name, table, kind, window, draw, epsilon, is_mixed)
         description, expires = table.text("description") or "", _read_expires(table)
         metrics[name] = Metric(definition, description, expires, weight, _read_names(table, kind))
     return metrics
 
 
+def _read_epsilon(table: TomlTable, budget: Budget, is_mixed: bool) -> Fraction:
+    if "epsilon" not in table and table.format >= 3:
+        if is_mixed:
+            return MIXED_EPSILON
+        if budget.draws and budget.epsilon / budget.draws >= MIN_EPSILON:
+            return min(budget.epsilon / budget.draws, Fraction(MAX_EPSILON))
+    return table.number("epsilon", MIN_EPSILON, MAX_EPSILON)
+
+
 def _read_private(
-    name: str, table: TomlTable, kind: MetricType, window: str, draw: Draw | None
+    name: str,
+    table: TomlTable,
+    kind: MetricType,
+    window: str,
+    draw: Draw | None,
+    epsilon: Fraction,
+    is_mixed: bool,
 ) -> Definition:
-    epsilon = table.number("epsilon", MIN_EPSILON, MAX_EPSILON)
-    mechanism_name = table.choice("mechanism", kind.mechanisms, "auto")
+    choice = table.choice("mechanism", kind.mechanisms, "auto")
     delta = Fraction(0)
-    if mechanism_name == "gaussian":
+    if choice == "gaussian":
         delta = table.number("delta", MIN_DELTA, MAX_DELTA)
     elif "delta" in table:
         table.refuse("delta", 'only mechanism = "gaussian" takes a delta; remove it')
+    if_unrecorded = _read_if_unrecorded(table, kind)
+    hides_occurrence = table.format >= 3 and if_unrecorded is None
+    sent = _or_nothing(table, kind, choice) if hides_occurrence else kind
     try:
-        mechanism = kind.calibrate(mechanism_name, epsilon, delta)
+        if is_mixed and choice == "auto":
+            mechanism = sent.one_cell(epsilon)
+        else:
+            mechanism = sent.calibrate(choice, epsilon, delta)
     except CalibrationError as error:
+        if is_mixed and choice == "auto":
+            table.refuse("type", str(error))
         table.refuse("mechanism", f'{error}; use "auto", or change epsilon')
     return Definition(
         name=name,
@@ -109,9 +148,22 @@ def _read_private(
         delta=delta,
         collect=_read_collect(table, kind),
         unit=table.text("unit") or None,
-        if_unrecorded=_read_if_unrecorded(table, kind),
-        scope=table.choice("scope", ("window", "run"), "window"),
+        if_unrecorded=if_unrecorded,
+        scope=table.choice("scope", ("window", "run"), "run" if table.format >= 3 else "window"),
         draw=draw,
+        hides_occurrence=hides_occurrence,
+    )
+
+
+def _or_nothing(table: TomlTable, kind: MetricType, choice: str) -> MetricType:
+    with suppress(CalibrationError):
+        if choice in (sent := kind.or_nothing()).mechanisms:
+            return sent
+    subject = f"a {kind.name}" if choice == "auto" else f"'{choice}'"
+    table.refuse(
+        "if_unrecorded",
+        f"is missing, and {subject} has no way to say that nothing was recorded; "
+        "set it to the value that such a run should report",
     )
 
 
@@ -157,7 +209,8 @@ def _read_names(table: TomlTable, kind: MetricType) -> tuple[str, ...]:
 
 def _read_collect(table: TomlTable, kind: MetricType) -> str | None:
     if kind.collects:
-        return table.choice("collect", kind.collects)
+        default = kind.default_collect if table.format >= 3 else None
+        return table.choice("collect", kind.collects, default)
     if "collect" in table:
         table.refuse("collect", f"a {kind.name} reports {kind.collected}; remove this key")
     return None
@@ -165,7 +218,7 @@ def _read_collect(table: TomlTable, kind: MetricType) -> str | None:
 
 def _read_if_unrecorded(table: TomlTable, kind: MetricType) -> Any:
     if "if_unrecorded" not in table:
-        return None
+        return [] if isinstance(kind, Set) and table.format >= 3 else None
     value = table.content["if_unrecorded"]
     if not kind.is_listed(value):
         table.refuse_value("if_unrecorded", "something that the metric lists")

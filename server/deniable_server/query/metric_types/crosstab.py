@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from deniable_server.estimators.intervals import Quantities, Sample
-from deniable_server.estimators.ratios import Ratio
+from deniable_server.estimators.association import independence_scores
+from deniable_server.estimators.intervals import Quantities
 from deniable_server.estimators.sums import Sums
 from deniable_server.query.errors import BadParameter
-from deniable_server.query.estimate_types import Estimates
+from deniable_server.query.estimate_types import Estimates, known
 from deniable_server.query.metric_types.distribution import BucketReadout
-from deniable_server.query.metric_types.readout import rows
 from deniable_server.query.parameters import Query
 from deniable_server.query.pool import Pool
 from deniable_server.tally import Counts
@@ -41,7 +40,6 @@ class CrosstabReadout(BucketReadout[Crosstab]):
             among = pairs[side.kind.names.index(value)]
             self._show(other, among[:, None])
             self._base = Sums.of_groups(among[None])
-            self._not_shown, self._over_edges = Sums.others(among), Sums.onward(among[1:])
 
     def _side(self, name: str, parameter: str) -> tuple[Side, Side, Counts]:
         """The side of this name, the other, and a row of pairs for each of the first's values."""
@@ -56,39 +54,38 @@ class CrosstabReadout(BucketReadout[Crosstab]):
         self.names, self.edges = side.kind.names, side.keys().get("edges", ())
         self._shown, self._under_edges = Sums.of_groups(pairs), Sums.before(pairs)
 
-    def _shares(self, pool: Pool) -> Sample:
-        return self._sums(pool, self._shown) if self._shown else super()._shares(pool)
-
-    def _among_given(self, pool: Pool) -> Ratio:
-        assert self._shown
-        return self._ratio(pool, self._shown, self._not_shown, self._base)
-
     def _quantities(self, pool: Pool) -> Quantities:
-        return self._among_given(pool) if self._given else self._shares(pool)
+        return self._among(pool, self._shown) if self._shown else super()._quantities(pool)
 
     def _below(self, pool: Pool) -> Quantities:
-        if not self._given:
-            return super()._below(pool)
-        return self._ratio(pool, self._under_edges, self._over_edges, self._base)
+        return self._among(pool, self._under_edges)
+
+    def _among(self, pool: Pool, sums: Sums) -> Quantities:
+        if self._given:
+            return self._ratio(pool, sums, self._base)
+        return self._among_recorded(pool, sums)
+
+    def overall(self, pool: Pool) -> Estimates:
+        section = super().overall(pool)
+        if not self._shown and known(section["estimates"]):
+            sample, shape = self._shares(pool), (len(self.kind.rows.kind.names), -1)
+            scores = independence_scores(sample, shape)
+            is_clear = self._one_look.findings(self._one_look.p_values(np.abs(scores)), len(scores))
+            names = np.array(self.names)
+            section["association"] = {
+                "together": names[is_clear & (scores > 0)].tolist(),
+                "apart": names[is_clear & (scores < 0)].tolist(),
+            }
+        return section
 
     def _section(self, pool: Pool) -> Estimates:
-        if not self._given:
-            return super()._section(pool)
-        ratio = self._among_given(pool)
-        interval, base = ratio.interval(self._one_look.z), self._lone_share(ratio.base)
-        if np.isfinite(interval).all():
-            section = self._share_section(pool, ratio.part.moments, interval)
-            for row in section["estimates"]:
-                row["count"] = (row["count"] or 0) * base["estimate"]
-            return {**section, "detectable": section["detectable"] / base["estimate"], "base": base}
-        nothing = np.full(len(self.names), np.nan)
-        columns = dict.fromkeys((*interval._fields, "count", "consistent"), nothing)
-        name, value = self._given
-        return {
-            "estimates": rows(self.names, {**columns, "in_noise": np.isnan(nothing)}),
-            "base": base,
-            "notes": [
-                f"Too few devices with {name} {value} stand out from the noise to give shares "
-                "among them. A longer range would have more reports."
-            ],
-        }
+        section = super()._section(pool)
+        if self._given:
+            section["base"] = self._lone_share(self._sums(pool, self._base))
+            if section["estimates"][0]["estimate"] is None:
+                name, value = self._given
+                section["notes"] = [
+                    f"Too few devices with {name} {value} stand out from the noise to give shares "
+                    "among them. A longer range would have more reports."
+                ]
+        return section

@@ -1,7 +1,7 @@
 """A distribution: the share in each bucket, and quantiles."""
 
 from collections.abc import Sequence
-from math import inf, isfinite
+from math import isfinite
 from typing import Literal
 
 import numpy as np
@@ -51,7 +51,7 @@ class BucketReadout(CategoryReadout[Kind]):
         differences = super()._differences(a, b)
         if self.edges:
             before, after = self._below(a), self._below(b)
-            sides = before.interval(self._test.z), after.interval(self._test.z)
+            sides = before.interval(self.test.z), after.interval(self.test.z)
             levels = COMPARED_LEVELS if np.isfinite(sides).all() else ()
             differences["quantiles"] = [_change(self.edges, *sides, level) for level in levels]
             changes = self._compare(before, after, len(self.edges))
@@ -60,7 +60,7 @@ class BucketReadout(CategoryReadout[Kind]):
         return differences
 
     def _below(self, pool: Pool) -> Quantities:
-        return self._sums(pool, self._under_edges)
+        return self._among_recorded(pool, self._under_edges)
 
 
 class DistributionReadout(BucketReadout[Distribution]):
@@ -73,29 +73,22 @@ class DistributionReadout(BucketReadout[Distribution]):
 
 
 def _quantile(edges: Sequence[float], below: Interval, level: float) -> Quantile:
-    estimate, low, high, low_edge, high_edge = quantile(edges, below, level)
-    return {
-        "name": f"p{level * 100:g}",
-        "q": level,
-        "estimate": _within(edges, estimate),
-        "low": None if low == -inf else min(low, edges[-1]),
-        "high": None if high == inf else max(high, edges[0]),
-        "low_edge": _finite(low_edge),
-        "high_edge": _finite(high_edge),
-        "censored": not isfinite(estimate),
-    }
+    estimate, low, high = map(_finite, quantile(edges, below, level))
+    name, is_censored = f"p{level * 100:g}", estimate is None
+    return Quantile(name=name, q=level, estimate=estimate, low=low, high=high, censored=is_censored)
 
 
 def _change(edges: Sequence[float], a: Interval, b: Interval, level: float) -> QuantileDifference:
     before, after = quantile(edges, a, level), quantile(edges, b, level)
-    low, high = after.low_edge - before.high_edge, after.high_edge - before.low_edge
+    low, high = after.low - before.high, after.high - before.low
+    estimate = _finite(after.estimate - before.estimate)
     return {
         "name": f"p{level * 100:g}",
         "q": level,
-        "estimate": _within(edges, after.estimate) - _within(edges, before.estimate),
+        "estimate": estimate,
         "low": _finite(low),
         "high": _finite(high),
-        "censored": not (isfinite(before.estimate) and isfinite(after.estimate)),
+        "censored": estimate is None,
         "significant": low >= 0 or high <= 0,  # a bucket stops short of its upper edge
     }
 
@@ -105,10 +98,6 @@ def _shift(below: Columns) -> Literal["higher", "lower", "mixed"] | None:
     if not len(found):
         return None
     return "lower" if (found > 0).all() else "higher" if (found < 0).all() else "mixed"
-
-
-def _within(edges: Sequence[float], number: float) -> float:
-    return min(max(number, edges[0]), edges[-1])
 
 
 def _finite(number: float) -> float | None:

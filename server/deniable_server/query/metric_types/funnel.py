@@ -7,7 +7,7 @@ import numpy as np
 
 from deniable_server.estimators import estimator_for
 from deniable_server.estimators.base import Floats
-from deniable_server.estimators.intervals import Sample
+from deniable_server.estimators.intervals import Quantities
 from deniable_server.estimators.ratios import Ratio
 from deniable_server.estimators.shares import ShareEstimator, project_to_simplex
 from deniable_server.estimators.sums import Sums
@@ -35,7 +35,7 @@ class FunnelReadout(ShareReadout[Funnel]):
     def worst_variance(cls, kind: Funnel, mechanism: Mechanism) -> float:
         estimator = estimator_for(kind, mechanism)
         assert isinstance(estimator, ShareEstimator)
-        later_steps = Sums.onward(np.arange(1, len(kind.names)))
+        later_steps = Sums.onward(np.arange(1, len(kind.steps)))
         return estimator.sum_noise(later_steps).worst_total_variance()
 
     def _no_estimates(self) -> Estimates:
@@ -47,21 +47,23 @@ class FunnelReadout(ShareReadout[Funnel]):
     def _section(self, pool: Pool) -> Estimates:
         conversions = self._conversions(pool).interval(self._one_look.z)
         section = super()._section(pool)
-        # Every report reached the first step, so there is no doubt of it.
-        section["estimates"][0].update({"stderr": 0.0, "low": 1.0, "high": 1.0, "in_noise": False})
+        # Every run that is counted reached the first step, so there is no doubt of it.
+        if (first := section["estimates"][0])["estimate"] is not None:
+            first.update({"stderr": 0.0, "low": 1.0, "high": 1.0, "in_noise": False})
         return {**section, "conversions": self._steps(conversions._asdict())}
 
     def _differences(self, a: Pool, b: Pool) -> Differences:
         changes = self._compare(self._conversions(a), self._conversions(b), self._tests())
         differences = super()._differences(a, b)
-        differences["estimates"][0].update({"stderr": 0.0, "low": 0.0, "high": 0.0, "p_value": 1.0})
+        if (first := differences["estimates"][0])["estimate"] is not None:
+            first.update({"stderr": 0.0, "low": 0.0, "high": 0.0, "p_value": 1.0})
         return {**differences, "conversions": self._steps(changes)}
 
-    def _shares(self, pool: Pool) -> Sample:
-        return self._sums(pool, self._reached)
+    def _quantities(self, pool: Pool) -> Quantities:
+        return self._among_recorded(pool, self._reached)
 
     def _conversions(self, pool: Pool) -> Ratio:
-        return self._ratio(pool, self._went_on, self._stopped, self._came)
+        return self._ratio(pool, self._went_on, self._came, rest=self._stopped)
 
     def _consistent(self, shares: Floats) -> Floats:
         furthest = project_to_simplex(-np.diff(shares, append=0))

@@ -1,7 +1,10 @@
 """Presence: exact counts by age. Only a comparison treats the devices as a sample."""
 
+from statistics import fmean
+
 import numpy as np
 
+from deniable_server.query.cohorts import Ages, LabelHistory, retention
 from deniable_server.query.estimate_types import Estimates
 from deniable_server.query.metric_types.category import CategoryReadout
 from deniable_server.query.metric_types.readout import rows
@@ -12,13 +15,16 @@ from deniable_shared.metric_types import Presence
 
 class PresenceReadout(CategoryReadout[Presence]):
     noun = "age"
+    history: LabelHistory | None = None
 
     @classmethod
     def worst_variance(cls, kind: Presence, mechanism: Mechanism) -> float:
         return 0.0
 
     def _section(self, pool: Pool) -> Estimates:
-        counts = np.sum([channel.counts for channel in pool.channels()], axis=0)
+        counts = np.zeros(len(self.names))
+        for definition, tally in pool.exact:
+            np.add.at(counts, self._places_of(definition)[tally.cells], tally.counts)
         shares = counts / pool.reports
         columns = {
             "estimate": shares,
@@ -29,4 +35,25 @@ class PresenceReadout(CategoryReadout[Presence]):
             "consistent": shares,
             "in_noise": np.zeros(len(shares), bool),
         }
-        return {"estimates": rows(self.names, columns)}
+        ages = Ages(pool.exact)
+        active = ages.active()
+        whole = [each["devices"] for each in active if not each["running"]]
+        section: Estimates = {
+            "estimates": rows(self.names, columns),
+            "devices": round(fmean(whole or [active[-1]["devices"]])),
+            "active": active,
+            "retention": [],
+            "cohorts": [],
+        }
+        assert self.history
+        if changing := " and ".join(sorted(self.history.changing)):
+            section["notes"] = [
+                f"There is no retention by {changing}, which changes as a device ages."
+            ]
+        else:
+            section["cohorts"] = list(ages.cohorts(self.history.windows))
+            section["retention"] = retention(section["cohorts"])
+        return section
+
+    def _no_estimates(self) -> Estimates:
+        return {"estimates": [], "devices": 0, "active": [], "retention": [], "cohorts": []}

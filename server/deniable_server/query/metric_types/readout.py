@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from deniable_server.estimators import estimator_for
 from deniable_server.estimators.base import Moments
-from deniable_server.estimators.intervals import Interval, Quantities
+from deniable_server.estimators.intervals import Interval, Quantities, Sample
 from deniable_server.estimators.normal import Confidence
 from deniable_server.query.errors import BadParameter
-from deniable_server.query.estimate_types import Differences, Estimates
+from deniable_server.query.estimate_types import Differences, Estimates, Share
 from deniable_server.query.parameters import Query
 from deniable_server.query.pool import Channel, Pool
 from deniable_shared.mechanisms.base import Mechanism
@@ -40,8 +40,10 @@ class Readout(Generic[Kind]):
                 raise BadParameter(parameter, f"only a {taker} metric takes it")
         self.kind = kind
         self.names: Sequence[str] = kind.names
+        # Its estimates are then among the runs that recorded a value.
+        self._has_nothing = any(pool.hides_occurrence for pool in pools)
         self._one_look = Confidence(query.confidence)
-        self._test = Confidence(query.confidence, any_looks=query.looks == "any")
+        self.test = Confidence(query.confidence, any_looks=query.looks == "any")
 
     @classmethod
     def worst_variance(cls, kind: Kind, mechanism: Mechanism) -> float:
@@ -49,7 +51,45 @@ class Readout(Generic[Kind]):
         return estimator_for(kind, mechanism).worst_total_variance()
 
     def estimates(self, pool: Pool) -> Estimates:
-        return self._section(pool) if pool.reports and self.names else self._no_estimates()
+        if not (pool.reports and self.names):
+            return self._no_estimates()
+        section = self._section(pool)
+        if recorded := self._recorded(pool):
+            section["recorded"] = self._lone_share(recorded)
+        return section
+
+    def _recorded(self, pool: Pool) -> Sample | None:
+        """The share of runs that recorded a value, if the estimates are among those."""
+        return None
+
+    def _lone_share(self, sample: Sample) -> Share:
+        estimate, stderr, low, high = (float(each[0]) for each in sample.interval(self._one_look.z))
+        return {"estimate": estimate, "stderr": stderr, "low": low, "high": high}
+
+    def tighter_in(self, pool: Pool) -> int | None:
+        """How many more windows like these would halve the widest interval, if any would.
+
+        Time averages the noise away, but not the luck of which devices make up the fleet.
+        """
+        now, later = (
+            self._quantities(each).interval(self._one_look.z).stderr ** 2
+            for each in (pool, pool.repeated(4))
+        )
+        if not np.isfinite([now, later]).all():
+            return None
+        widest = now.argmax()
+        lasting = max((4 * later[widest] - now[widest]) / 3, 0)
+        if 4 * lasting >= 0.9 * now[widest]:
+            return None
+        times = (now[widest] - lasting) / (now[widest] / 4 - lasting)
+        return round(float(times - 1) * len(pool.window_reports))
+
+    def overall(self, pool: Pool) -> Estimates:
+        """For all of a selection, with what is too dear to work out for each group."""
+        section = self.estimates(pool)
+        if section["estimates"] and "devices" not in section:
+            section["tighter_in"] = self.tighter_in(pool)
+        return section
 
     def differences(self, a: Pool, b: Pool) -> Differences:
         has_data = a.reports and b.reports and self.names
@@ -84,12 +124,12 @@ class Readout(Generic[Kind]):
         return len(self.names)
 
     def _compare(self, a: Quantities, b: Quantities, tests: int) -> Columns:
-        interval, scores = a.change_to(b, self._test.z)
-        p_values = self._test.p_values(scores)
+        interval, scores = a.change_to(b, self.test.z)
+        p_values = self.test.p_values(scores)
         return {
             **self._in_units(interval, is_difference=True),
             "p_value": p_values,
-            "significant": self._test.findings(p_values, tests),
+            "significant": self.test.findings(p_values, tests),
         }
 
     def _in_units(self, interval: Interval, is_difference: bool = False) -> Columns:

@@ -9,7 +9,7 @@ from deniable_server.estimators.intervals import Interval, Quantities, Sample
 from deniable_server.estimators.normal import z_above
 from deniable_server.estimators.ratios import Ratio
 from deniable_server.estimators.sums import Sums
-from deniable_server.query.estimate_types import Estimates, Share
+from deniable_server.query.estimate_types import Estimates
 from deniable_server.query.metric_types.readout import Kind, Readout, rows
 from deniable_server.query.parameters import Query
 from deniable_server.query.pool import Channel, Pool
@@ -25,21 +25,39 @@ class ShareReadout(Readout[Kind]):
         super().__init__(kind, query, pools)
         self._places: dict[Definition, Counts] = {}
         self._own_sums: dict[tuple[Definition, Sums], Sums] = {}
+        values = np.arange(len(kind.names))
+        self._each, self._all = Sums.of_groups(values[:, None]), Sums.of_groups(values[None])
 
     def _section(self, pool: Pool) -> Estimates:
-        sample = self._shares(pool)
-        return self._share_section(pool, sample.moments, sample.interval(self._one_look.z))
+        quantities = self._quantities(pool)
+        interval = quantities.interval(self._one_look.z)
+        if isinstance(quantities, Ratio):
+            return self._ratio_section(pool, quantities, interval)
+        assert isinstance(quantities, Sample)
+        return self._share_section(pool, quantities.moments, interval)
 
-    def _share_section(self, pool: Pool, moments: Moments, interval: Interval) -> Estimates:
+    def _ratio_section(self, pool: Pool, ratio: Ratio, interval: Interval) -> Estimates:
+        if not np.isfinite(interval).all():
+            nothing = np.full(len(self.names), np.nan)
+            columns = dict.fromkeys((*interval._fields, "count", "consistent"), nothing)
+            return {"estimates": rows(self.names, {**columns, "in_noise": np.isnan(nothing)})}
+        base = float(ratio.base.moments.mean[0])
+        return self._share_section(pool, ratio.part.moments, interval, base)
+
+    def _share_section(
+        self, pool: Pool, moments: Moments, interval: Interval, base: float = 1.0
+    ) -> Estimates:
+        """`base` is the share of all runs that the interval's shares are among."""
         threshold = self._noise_threshold()
         noise = np.sqrt(moments.null_variance / np.maximum(moments.reports, 1)).max()
         columns = {
             **interval._asdict(),
-            "count": interval.estimate * pool.device_windows,
+            "count": interval.estimate * base * pool.device_windows,
             "consistent": self._consistent(interval.estimate),
             "in_noise": moments.evidence <= threshold,
         }
-        return {"estimates": rows(self.names, columns), "detectable": threshold * float(noise)}
+        detectable = threshold * float(noise) / base
+        return {"estimates": rows(self.names, columns), "detectable": detectable}
 
     def _noise_threshold(self) -> float:
         return z_above((1 - self._one_look.level) / len(self.names))
@@ -48,13 +66,22 @@ class ShareReadout(Readout[Kind]):
         return np.clip(shares, 0, 1)
 
     def _quantities(self, pool: Pool) -> Quantities:
-        return self._shares(pool)
+        return self._among_recorded(pool, self._each) if self._has_nothing else self._shares(pool)
+
+    def _recorded(self, pool: Pool) -> Sample | None:
+        return self._sums(pool, self._all) if self._has_nothing else None
+
+    def _among_recorded(self, pool: Pool, sums: Sums) -> Quantities:
+        """`sums` are slices of a list of all the values."""
+        if self._has_nothing:
+            return self._ratio(pool, sums, self._all)
+        return self._sums(pool, sums)
 
     def _shares(self, pool: Pool) -> Sample:
         return pool.sample(self._measure)
 
     def _measure(self, channel: Channel) -> Moments:
-        definition, counts, reports, _ = channel
+        definition, counts, reports, *_ = channel
         if definition.type.names == self.kind.names:
             return super()._measure(channel)
         places, size = self._places_of(definition), len(self.kind.names)
@@ -63,7 +90,7 @@ class ShareReadout(Readout[Kind]):
 
     def _sums(self, pool: Pool, sums: Sums) -> Sample:
         def measure(channel: Channel) -> Moments:
-            definition, counts, reports, _ = channel
+            definition, counts, reports, *_ = channel
             if (definition, sums) not in self._own_sums:
                 own = sums.through(self._places_of(definition), len(self.kind.names))
                 self._own_sums[definition, sums] = own
@@ -74,8 +101,8 @@ class ShareReadout(Readout[Kind]):
 
         return pool.sample(measure)
 
-    def _ratio(self, pool: Pool, part: Sums, rest: Sums, base: Sums) -> Ratio:
-        samples = [self._sums(pool, sums) for sums in (part, rest, base)]
+    def _ratio(self, pool: Pool, part: Sums, base: Sums, rest: Sums | None = None) -> Ratio:
+        samples = [self._sums(pool, sums) for sums in (part, rest or part.rest, base)]
         return Ratio(samples[0], samples[1], samples[2], self._one_look.z)
 
     def _places_of(self, definition: Definition) -> Counts:
@@ -83,7 +110,3 @@ class ShareReadout(Readout[Kind]):
             kind: MetricType = self.kind
             self._places[definition] = np.array(kind.places_of(definition.type))
         return self._places[definition]
-
-    def _lone_share(self, sample: Sample) -> Share:
-        estimate, stderr, low, high = (float(each[0]) for each in sample.interval(self._one_look.z))
-        return {"estimate": estimate, "stderr": stderr, "low": low, "high": high}

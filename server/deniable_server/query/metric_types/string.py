@@ -28,6 +28,7 @@ class StringReadout(ShareReadout[String]):
 
     def __init__(self, kind: String, query: Query, pools: Sequence[Pool]) -> None:
         super().__init__(kind, query, pools)
+        self._has_nothing = False  # its shares are of all runs
         try:
             asked = list(dict.fromkeys(map(kind.clean, query.candidates)))
         except UnusableValue as error:

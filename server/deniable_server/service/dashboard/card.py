@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from deniable_server.query.estimate_types import known
 from deniable_server.query.replies import QueryReply
+from deniable_server.query.side_notes import FEW_RECORDED
 from deniable_server.service.dashboard.display import Display
 from deniable_server.service.dashboard.facts import (
     cost_text,
@@ -46,7 +47,7 @@ def estimates_card(display: Display, reply: QueryReply, step: str | None) -> Car
     values = display.value_list(known(reply["estimates"]), page_rows=CARD_ROWS)
     remarks = card_remarks(display.metric, reply)
     if not values.rows:
-        return Card(message=display.nothing_found, remarks=remarks)
+        return Card(message=display.nothing_text(reply), remarks=remarks)
     if values.is_searchable:
         remarks.append(f"{len(values.rows)} of {values.total:,} shown")
     remarks += display.card_remarks(reply)
@@ -66,6 +67,8 @@ def waiting_card(metric: FilteredMetric, reply: QueryReply) -> Card:
     """For too few reports. It says where the others are, if there are any."""
     page, older = metric.link(".summary"), _older_reports(reply)
     texts, notices = ["No reports."], list(left_out(metric, [reply], page))
+    if metric.schemas.schema_of(metric.definition).mixer:
+        texts = ["No answers have come from the mixer yet."]
     if reply["reports"]:
         texts = [f"{counted(reply['reports'], 'report')} arrived. An estimate needs {MIN_REPORTS}."]
     elif not older:
@@ -81,6 +84,10 @@ def card_remarks(metric: FilteredMetric, reply: QueryReply) -> list[str]:
     rate = rate_text(metric, [reply])
     rate = f"from {rate}" if rate else f"one per device and {reply['window']}"
     remarks = [f"{counted(reply['reports'], 'report')}, {rate}"]
+    if (recorded := reply.get("recorded")) and recorded["estimate"] < FEW_RECORDED:
+        remarks.insert(0, f"among the {max(recorded['estimate'], 0):.0%} of runs that recorded it")
+    if reply["unusual"]:
+        remarks.append("some reports may be fake")
     if not metric.definition.is_presence:
         remarks.append(f"epsilon {listed(map(cost_text, definitions_used(metric, [reply])[::-1]))}")
     if older := _older_reports(reply):

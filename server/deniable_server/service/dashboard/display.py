@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from deniable_server.query.estimate_types import Interval, known
 from deniable_server.query.replies import Comparison, Section
+from deniable_server.query.side_notes import recorded_note
 from deniable_server.service.dashboard import noise
 from deniable_server.service.dashboard.figures import rows as row_figures
 from deniable_server.service.dashboard.figures.base import Figure, series_colour
@@ -71,6 +72,10 @@ class Display:
     def nothing_listed_text(self, values: ValueList[Interval]) -> str:
         return f"No value contains “{values.find}”." if values.total else self.nothing_found
 
+    def nothing_text(self, section: Section) -> str:
+        """For a section with reports and no numbers."""
+        return next(recorded_note(section), self.nothing_found)
+
     def writer(self, rows: Sequence[Interval]) -> Writer:
         """One precision for all the rows: that of the narrowest interval."""
         return number_writer(min(row["high"] - row["low"] for row in rows), self.is_share)
@@ -99,6 +104,13 @@ class Display:
 
     def broken_down(self, section: Section, names: Sequence[str]) -> list[ShownEstimate]:
         return self.followed(section, names)
+
+    def followed_names(self, values: ValueList[Interval]) -> list[str]:
+        return values.followed
+
+    def lead(self, section: Section) -> str:
+        """The answer in a sentence, if the figure does not give it at a glance."""
+        return ""
 
     def headlines(self, section: Section, values: ValueList[Interval]) -> list[ShownEstimate]:
         return self.shown(values.rows) if self.only_estimate else []

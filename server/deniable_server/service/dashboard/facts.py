@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from deniable_server.query.parameters import Query
 from deniable_server.query.replies import Comparison, DefinitionRow, QueryReply, Side
+from deniable_server.query.side_notes import recorded_note
 from deniable_server.service.dashboard.filtered_metric import FilteredMetric
 from deniable_server.service.dashboard.timeline import reported_period
 from deniable_server.service.dashboard.url import Link, PageUrl
@@ -34,6 +35,8 @@ def facts(metric: FilteredMetric, sides: Sequence[Side]) -> dict[str, str]:
     """Epsilon and mechanism are those of the reports shown, which can be of several definitions."""
     definition, rows = metric.definition, _reported(sides, is_included=True)
     found = {"Reports": " and ".join(f"{side['reports']:,}" for side in sides)}
+    if definition.is_presence:
+        found = {f"Devices a {definition.window}": " and ".join(f"{s['devices']:,}" for s in sides)}
     if rate := rate_text(metric, sides):
         found["Rate"] = rate
         if all(
@@ -86,10 +89,14 @@ def notices(
         if not reply["is_newest"]:
             text = "An older definition is on view. The newest schema means something else by this."
         yield Notice(text, newest)
+    # That few runs recorded a value is said before anything else.
+    notes = list(reply["notes"])
+    if len(sides) == 1 and any(recorded_note(sides[0])):
+        yield Notice(notes.pop(0))
     yield from _merged(metric, _reported(sides, is_included=True))
     yield from map(Notice, reply["changes"])
     yield from left_out(metric, sides, metric.url)
-    yield from map(Notice, reply["notes"])
+    yield from map(Notice, notes)
 
 
 def left_out(metric: FilteredMetric, sides: Sequence[Side], page: PageUrl) -> Iterator[Notice]:
@@ -104,6 +111,11 @@ def left_out(metric: FilteredMetric, sides: Sequence[Side], page: PageUrl) -> It
         period = range_text(*reported_period(own, family[0].window))
         differences = "; ".join(dict.fromkeys(each for row in own for each in row["differences"]))
         url = page.without("page", "find", "candidate", "only", "given", "base")
+        if metric.query.definitions and len(ids) < len(family):
+            text = f"Left out: {reports} of {period}, whose definitions the link does not name."
+            every = [each.id.hex() for each in family]
+            yield Notice(text, Link("Count them too", url.set("definition", *every)))
+            continue
         yield Notice(
             f"The definition changed ({differences or 'in how often devices report'}). "
             f"Left out: {reports} of {period}, which cannot be merged with these.",
@@ -133,17 +145,37 @@ def partial_windows(window: str, query: Query, url: PageUrl | None = None) -> It
 def _merged(metric: FilteredMetric, rows: Sequence[DefinitionRow]) -> Iterator[Notice]:
     """A change of values or edges is told by the reply's own `changes`."""
     known = {each.id.hex(): each for each in metric.schemas.definitions(metric.name)}
-    rows = list({row["id"]: row for row in rows}.values())
-    for older, newer in pairwise(sorted(rows, key=lambda row: row["since"] or "")):
-        before, after = _channel(known[older["id"]]), _channel(known[newer["id"]])
-        changes = [
-            f"{key} {before[key]} became {after[key]}" for key in after if before[key] != after[key]
-        ]
-        if changes and newer["since"]:
+    by_id = {row["id"]: row for row in rows}
+    # Of two that first report in one window, the one that was registered first is the older.
+    rows = sorted((by_id[id] for id in reversed(known) if id in by_id), key=_since)
+    for older, newer in pairwise(rows):
+        if changes := _channel_changes(known[older["id"]], known[newer["id"]]):
             yield Notice(
-                f"The definition changed on {date_text(moment_of(newer['since']))}: "
-                f"{listed(changes)}. Reports from before and after are merged."
+                f"The definition changed on {date_text(moment_of(_since(newer)))}: "
+                f"{changes}. Reports from before and after are merged."
             )
+    newest = next(iter(known.values()))
+    if (
+        rows
+        and newest.id.hex() in by_id
+        and (changes := _channel_changes(known[rows[-1]["id"]], newest))
+    ):
+        moment = metric.schemas.source.registrations(metric.schemas.app)[-1].made_newest
+        yield Notice(
+            f"It was rolled back{f' on {date_text(moment)}' if moment else ''}: {changes}."
+        )
+
+
+def _since(row: DefinitionRow) -> str:
+    return row["since"] or ""
+
+
+def _channel_changes(older: Definition, newer: Definition) -> str:
+    before, after = _channel(older), _channel(newer)
+    changes = [
+        f"{key} {before[key]} became {after[key]}" for key in after if before[key] != after[key]
+    ]
+    return listed(changes) if changes else ""
 
 
 def _channel(definition: Definition) -> dict[str, str]:

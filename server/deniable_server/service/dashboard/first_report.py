@@ -25,11 +25,13 @@ def first_report(schema: Schema, definitions: Sequence[Definition]) -> FirstRepo
     if request.headers.get("X-Forwarded-Proto") == "https":
         url = url.replace("http://", "https://", 1)
     remarks, target, options = [], url, ""
-    if definition.draw:
-        options = ", rehearsal=True"
+    if definition.draw or schema.mixer:
+        options, real = ", rehearsal=True", "through the mixer"
+        if draw := definition.draw:
+            real = f"at most {draw.draws} private reports a {draw.period}"
         remarks.append(
-            f"A real device sends at most {definition.draw.draws} private reports a "
-            f"{definition.draw.period}. A rehearsal sends every metric; leave it out of your app."
+            f"A real device sends {real}. A rehearsal sends every metric straight to a server "
+            "that runs with --dev; leave it out of your app."
         )
         if not is_loopback(urlsplit(url).hostname or ""):
             target = f"http://127.0.0.1:{request.environ['SERVER_PORT']}{request.script_root}"
@@ -60,4 +62,4 @@ def _devices(schema: Schema) -> int:
 def _is_delayed(definition: Definition) -> bool:
     if definition.scope == "run" or definition.is_presence:
         return False
-    return definition.collect != "first" or definition.if_unrecorded is not None
+    return definition.collect != "first" or definition.always_answers

@@ -57,7 +57,8 @@ def guard(pages: Blueprint, access: Access) -> None:
         if request.headers.get("Sec-Fetch-Site") == "cross-site":
             raise ApiError(403, "cross_site", "another site cannot sign you out")
         response = _see(url_for(".sign_in"))
-        access.sign_out(response)
+        if not access.sign_out(response):
+            response.location = url_for(".sign_in", unconfirmed=1)
         return response
 
 

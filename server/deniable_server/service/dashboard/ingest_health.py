@@ -6,45 +6,68 @@ from typing import NamedTuple
 from deniable_server.service.dashboard.words import date_text, visible
 from deniable_server.store.counters import Activity, AppCounts
 
-_UNREGISTERED = "Devices keep it and retry. Run deniable register with the app's schema."
-_RETRIED = "Devices keep it and retry."
+_KEPT = "Nothing is lost: devices keep it and retry."
+_LOST = "Devices drop it, so its reports are lost."
+_REGISTER = f"{_KEPT} Run deniable register with the app's schema."
+_FOREIGN = (
+    "No SDK sends this, so no real report is lost. If it comes from your own sender, mend that."
+)
 _REASONS = {
-    "unknown_app": f"The app is not registered. {_UNREGISTERED}",
-    "unknown_definition": f"A metric's definition is not registered. {_UNREGISTERED}",
-    "unknown_label": f"A label or its value is not registered. {_UNREGISTERED}",
-    "window_too_old": "The window closed more than --late-days ago. Devices drop the batch.",
-    "future_window": "The window has not begun. The device's clock, or this server's, is wrong.",
-    "rate_limited": f"A worker was over --rate-limit. {_RETRIED}",
-    "store_unavailable": f"Redis did not confirm the batch. {_RETRIED}",
-    "incomplete_body": f"The connection broke before the batch arrived whole. {_RETRIED}",
-    "internal": f"The aggregator failed, and its log has the cause. {_RETRIED}",
-    "unauthorized": "A bulk batch came without the right DENIABLE_BULK_TOKEN.",
-    "bulk_disabled": "A bulk batch came, and this server takes none from that sender.",
-    "dev_only": "Under --dev, the request came from another host or through a proxy.",
-    "method_not_allowed": "The request was not a POST. Crawlers and browsers cause this.",
-    "bad_content_type": "The body was not sent as plain application/msgpack.",
-    "length_required": "The request had no Content-Length.",
-    "too_large": "The body was over the size limit.",
-    "too_many_reports": "The batch held more reports than a batch may.",
-    "too_many_items": "The body held more items than a batch may.",
-    "bad_msgpack": "The body was not valid msgpack.",
-    "trailing_bytes": "The body had more bytes after the batch.",
-    "too_deep": "The body nested arrays or maps too deeply.",
-    "bad_version": "The batch is in a wire format that this server does not read.",
-    "bad_field": "A field of the batch was missing or of the wrong type.",
-    "bad_window": "The window's start or length did not fit the definitions.",
-    "no_valid_report": "Every report in the batch was refused.",
-    "overloaded": "Too many large uploads were arriving at once. The sender retries.",
-    "unknown_key": f"It was sealed to a key that `deniable keys list` lacks. {_RETRIED}",
-    "bad_seal": "A sealed request was cut short, altered, or sealed to another key of that id.",
-    "bad_inner_request": "A sealed request held something other than a device batch.",
-    "deleted": "Its app or metric was deleted.",
-    "bad_report": "The report was not a metric name, a definition id and cells.",
-    "wrong_metric": "The definition id belongs to another metric.",
-    "repeated_metric": "A device batch held a second report of one metric.",
-    "wrong_cell_count": "The report had too many or too few cells.",
-    "cell_out_of_range": "The report had a cell that its mechanism never sends.",
-    "cells_not_increasing": "The report's cells were repeated or out of order.",
+    "unknown_app": f"The app is not registered. {_REGISTER}",
+    "unknown_definition": f"A metric's definition is not registered. {_REGISTER}",
+    "unknown_label": f"A label or its value is not registered. {_REGISTER}",
+    "window_too_old": f"Its window had closed. {_LOST} If many are, raise --late-days.",
+    "future_window": (
+        "Its window has not begun. Devices keep it if that is under a week away, and otherwise "
+        "drop it. Check this server's clock."
+    ),
+    "rate_limited": f"A worker was over --rate-limit. {_KEPT} Add workers, or raise the limit.",
+    "address_limited": (
+        f"One address was over --address-limit. {_KEPT} If it goes on for days and you have a "
+        "large office of users, raise the limit."
+    ),
+    "store_unavailable": f"Redis did not confirm the batch. {_KEPT} The log has the cause.",
+    "incomplete_body": f"The connection broke before the batch was whole. {_KEPT} No need to act.",
+    "internal": f"The aggregator failed. {_KEPT} The log has the cause.",
+    "overloaded": f"Too many requests were waiting. {_KEPT} Add workers if it goes on.",
+    "unknown_key": f"It was sealed to a key that `deniable keys list` lacks. {_KEPT} Restore the key.",
+    "bad_seal": (
+        "A sealed request or a mixed answer was altered, or sealed to another key. It is not "
+        "counted. Check the app's gateway_key."
+    ),
+    "unauthorized": "A bulk batch had the wrong DENIABLE_BULK_TOKEN. Its sender must send it again.",
+    "bulk_disabled": "A bulk batch came, and none is taken. Set DENIABLE_BULK_TOKEN if it is yours.",
+    "dev_only": f"It came from another host or through a proxy. {_KEPT} Serve without --dev.",
+    "bad_version": f"Its wire format is newer than this server's. {_LOST} Upgrade the server.",
+    "too_many_draws": (
+        "It held more drawn reports than a device sends: a fake, or a rehearsal. No real report "
+        "is lost. Rehearse against a server with --dev."
+    ),
+    "deleted": "Its app or metric was deleted, so it is dropped on purpose. No need to act.",
+    "no_valid_report": "Every report in the batch was refused. The table of reports says why.",
+    **{
+        code: f"{cause} {_FOREIGN}"
+        for code, cause in {
+            "method_not_allowed": "The request was not a POST, as from a crawler.",
+            "bad_content_type": "The body was not sent as plain application/msgpack.",
+            "length_required": "The request had no Content-Length.",
+            "too_large": "The body was over the size limit.",
+            "too_many_reports": "The batch held more reports than a batch may.",
+            "too_many_items": "The body held more items than a batch may.",
+            "bad_msgpack": "The body was not valid msgpack.",
+            "trailing_bytes": "The body had more bytes after the batch.",
+            "too_deep": "The body nested arrays or maps too deeply.",
+            "bad_field": "This field of the batch was missing or of the wrong type.",
+            "bad_window": "The window's start or length did not fit the definitions.",
+            "bad_inner_request": "A sealed request held something other than a device batch.",
+            "bad_report": "The report was not a metric name, a definition id and cells.",
+            "wrong_metric": "The definition id belongs to another metric.",
+            "repeated_metric": "A device batch held a second report of one metric.",
+            "wrong_cell_count": "The report had too many or too few cells.",
+            "cell_out_of_range": "The report had a cell that its mechanism never sends.",
+            "cells_not_increasing": "The report's cells were repeated or out of order.",
+        }.items()
+    },
 }
 
 
@@ -107,7 +130,8 @@ def app_health(activity: Activity, app: str) -> AppHealth:
 def explained(
     hour: Mapping[str, int], day: Mapping[str, int], total: Mapping[str, int]
 ) -> list[HealthRow]:
-    return [row._replace(reason=_REASONS.get(row.name, "")) for row in _rows(hour, day, total)]
+    rows = _rows(hour, day, total)
+    return [row._replace(reason=_REASONS.get(row.name.partition(":")[0], "")) for row in rows]
 
 
 def _rows(
@@ -140,5 +164,7 @@ def _warnings(app: str, hour: AppCounts, day: AppCounts) -> list[str]:
 
 def _cap_text(label: str) -> str:
     if label == _ALL_LABEL_SETS:
-        return "Past --max-label-sets, reports were filed with their unlisted labels as (other)."
-    return "Past the label's max_values, reports were filed under (other)."
+        return "Past --max-label-sets, reports were filed with their unlisted labels as (capped)."
+    return (
+        "Past the label's max_values, reports were filed under (capped). Raise it if they are real."
+    )

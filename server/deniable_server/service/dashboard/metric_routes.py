@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, g, render_template
+from flask import Blueprint, g, render_template
 from flask.typing import ResponseReturnValue
 
 from deniable_server.query.app_schemas import AppSchemas
 from deniable_server.query.errors import BadParameter
-from deniable_server.query.flat import FlatMetric, Rows, query_rows
 from deniable_server.query.parameters import Query
-from deniable_server.service.api_error import ApiError
 from deniable_server.service.dashboard.facts import facts, notices, partial_windows
 from deniable_server.service.dashboard.filter_form import filter_form, filters_text
 from deniable_server.service.dashboard.filtered_metric import FilteredMetric
@@ -50,26 +48,6 @@ def add_metric_routes(routes: Blueprint, source: TallySource) -> None:
         card = PAGES[metric.definition.type.name].card(metric)
         return render_template("card.html", name=name, card=card)
 
-    @routes.get(f"{_METRIC}/quantiles.csv")
-    def quantiles(app: str, name: str) -> ResponseReturnValue:
-        """No page links to this, but scripts may. Its columns are those of a mean."""
-        return _quantile_csv(FilteredMetric(AppSchemas(source, app), name, g.url))
-
-
-def _quantile_csv(metric: FilteredMetric) -> Response:
-    by = metric.url.all("by")
-    reply = metric.ask(*by).reply
-    if "quantiles" not in reply:
-        raise ApiError(404, "no_quantiles", f"'{metric.name}' is not a distribution")
-    rows = query_rows(
-        [FlatMetric(metric.name, reply["type"], reply.get("groups", [reply]))], by, ["quantiles"]
-    )
-    columns = ["metric", *by, "name", "estimate", "stderr", "low", "high", "reports", "complete"]
-    records = ({**row, "estimate": None} if row["censored"] else row for row in rows.records)
-    disposition = f'attachment; filename="{metric.schemas.app}-{metric.name}-quantiles.csv"'
-    text = Rows([*columns, "low_edge", "high_edge"], records).csv()
-    return Response(text, mimetype="text/csv", headers={"Content-Disposition": disposition})
-
 
 def _page(schemas: AppSchemas, name: str, view: str, sent: PageUrl) -> ResponseReturnValue:
     """After a slip, the page keeps its form and says there what is wrong."""
@@ -87,6 +65,7 @@ def _page(schemas: AppSchemas, name: str, view: str, sent: PageUrl) -> ResponseR
     replaced, own = picker.replaced if picker else (), pages.selects(definition.type, url)
     replaced += ("confidence",) if definition.is_presence else ()
     is_new = counts.is_empty and not slip and not has_reports(schemas, definitions)
+    is_new = is_new and not schemas.schema_of(definition).mixer  # its note says when to look again
     html = render_template(
         "metric.html",
         name=name,

@@ -10,6 +10,7 @@ from deniable_server.query.app_schemas import AppSchemas
 from deniable_server.query.caveats import app_silence_notes
 from deniable_server.query.errors import BadParameter
 from deniable_server.query.parameters import Query
+from deniable_server.query.side_notes import mixer_note
 from deniable_server.service.dashboard.facts import Notice, partial_windows
 from deniable_server.service.dashboard.filter_form import filter_form, filters_text
 from deniable_server.service.dashboard.first_report import first_report
@@ -55,6 +56,7 @@ def overview_page(schemas: AppSchemas, sent: PageUrl) -> ResponseReturnValue:
             *partial_windows(newest.window, query, url),
             *map(Notice, app_silence_notes(schemas, query)),
         ],
+        mixer=newest.mixer and mixer_note(schemas.source.mixer_status(schemas.app)),
         frames=[] if slip else [*_frames(schemas, url), *_opening_extras(schemas, url)],
         first=first_report(newest, current) if is_new else None,
     )

@@ -14,6 +14,7 @@ from deniable_server.service.dashboard.report_counts import ReportCounts
 from deniable_server.service.dashboard.url import PageUrl
 from deniable_server.service.dashboard.words import date_text
 from deniable_server.tally import Registration
+from deniable_server.text.notice import notice
 from deniable_server.text.statement import statement
 from deniable_shared.schema import Schema
 from deniable_shared.windows import WINDOW_SECONDS, start_of
@@ -57,6 +58,7 @@ def privacy_page(schemas: AppSchemas, url: PageUrl) -> str:
         raise BadParameter("schema", f"cannot be '{chosen}'; use 1 to {len(uses)}")
     return render_template(
         "privacy.html",
+        notice=notice(uses[chosen].schema),
         sections=statement(uses[chosen].schema),
         uses=list(uses.values())[::-1],
         chosen=uses[chosen],

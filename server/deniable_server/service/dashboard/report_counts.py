@@ -23,7 +23,10 @@ class ReportCounts:
         self._selected: dict[bytes, list[ReportCount]] = defaultdict(list)
         label_sets: Counter[frozenset[tuple[str, str]]] = Counter()
         for each in definitions:
+            excluded = schemas.source.excluded(schemas.app, each.name)
             for count in schemas.source.report_counts(schemas.app, each, query.first, query.last):
+                if count.window in excluded:
+                    continue
                 label_sets[frozenset(count.labels.items())] += count.reports
                 if matches(count.labels, query.labels):
                     self._selected[each.id].append(count)

@@ -9,6 +9,7 @@ from statistics import median
 from typing import NamedTuple
 
 from deniable_server.query.errors import BadParameter
+from deniable_server.query.groups import COMFORTABLE_CELLS, group_cells
 from deniable_server.query.metric_types import READOUTS
 from deniable_server.query.parameters import TIME_GROUPS
 from deniable_server.query.replies import DefinitionRow, QueryReply, Section
@@ -134,11 +135,13 @@ def choose_step(metric: FilteredMetric) -> str | None:
         step
         for step, reports in totals.items()
         if len(kind.names) * sum(map(bool, reports)) <= _MOST_ROWS
+        and max(map(group_cells, metric.included)) * sum(map(bool, reports))
+        <= 2 * COMFORTABLE_CELLS
         and (len(reports) <= _MOST_STEPS or step == "month")
     ]
     filled = [step for step in fitting if _is_well_filled(totals[step])]
     trends = [step for step in filled if len(totals[step]) >= _FEWEST_POINTS]
-    variance = READOUTS[kind.name].worst_variance(kind, definition.mechanism)
+    variance = READOUTS[kind.name].worst_variance(definition.sent_type, definition.mechanism)
     clear = [step for step in trends if sqrt(variance / median(totals[step])) <= _CLEAR_STDERR]
     return next(iter(clear or trends[-1:] or filled or fitting), None)
 

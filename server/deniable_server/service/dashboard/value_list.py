@@ -67,3 +67,10 @@ def _page_number(url: PageUrl) -> int:
     if not re.fullmatch("[1-9][0-9]{0,8}", text):
         raise BadParameter("page", f"cannot be '{text}'; use a whole number from 1")
     return int(text)
+
+
+def spread(names: Sequence[str], count: int) -> list[str]:
+    """Evenly spaced, from the first to the last."""
+    if len(names) <= count:
+        return list(names)
+    return [names[at * (len(names) - 1) // (count - 1)] for at in range(count)]

@@ -20,7 +20,9 @@ _FIELDS = {
     "window": (int, "an integer"),
     "labels": (dict, "a map of strings to strings"),
     "reports": (list, "an array"),
+    "answers": (list, "an array"),
 }
+_HEAD_FIELDS = ("v", "app", "id", "window", "labels")
 
 
 class DecodedBatch(NamedTuple):
@@ -34,24 +36,41 @@ class DecodedBatch(NamedTuple):
 
 
 def decode_batch(body: bytes) -> DecodedBatch:
+    return _decoded(body, "reports")
+
+
+def decode_answers(body: bytes) -> DecodedBatch:
+    """A batch for a mixer, whose `reports` are sealed answers."""
+    return _decoded(body, "answers")
+
+
+def _decoded(body: bytes, listed: str) -> DecodedBatch:
     fields = _unpack(body)
     if type(fields) is not dict:
         raise ApiError(400, "bad_field", "a batch must be a msgpack map")
+    try:
+        return _checked(fields, listed)
+    except ApiError as error:
+        error.app = fields["app"] if type(fields.get("app")) is str else ""
+        raise
+
+
+def _checked(fields: dict[Any, Any], listed: str) -> DecodedBatch:
     version = fields.get("v")
     if type(version) is int and version != wire.VERSION:
         raise ApiError(400, "bad_version", f"'v' is {version}; this server reads {wire.VERSION}")
-    for name, (kind, _) in _FIELDS.items():
-        if type(fields.get(name)) is not kind:
+    for name in (*_HEAD_FIELDS, listed):
+        if type(fields.get(name)) is not _FIELDS[name][0]:
             raise _bad_field(name)
-    if len(fields) > len(_FIELDS):
+    if len(fields) > len(_HEAD_FIELDS) + 1:
         check_nesting(fields, 1)
     batch = DecodedBatch(
-        fields["app"], fields["id"], fields["window"], fields["labels"], fields["reports"]
+        fields["app"], fields["id"], fields["window"], fields["labels"], fields[listed]
     )
     if len(batch.id) != wire.BATCH_ID_BYTES:
         raise _bad_field("id")
     if len(batch.reports) > limits.REPORTS:
-        raise ApiError(413, "too_many_reports", f"'reports' takes at most {limits.REPORTS} items")
+        raise ApiError(413, "too_many_reports", f"'{listed}' takes at most {limits.REPORTS} items")
     _check_labels(batch.labels)
     return batch
 
@@ -143,18 +162,21 @@ def _ignore_extension(code: int, data: bytes) -> None:
 
 def _check_labels(labels: dict[Any, Any]) -> None:
     if len(labels) > MAX_LABELS:
-        raise ApiError(400, "bad_field", f"'labels' takes at most {MAX_LABELS} entries")
+        raise ApiError(400, "bad_field", f"'labels' takes at most {MAX_LABELS} entries", "labels")
     for name, value in labels.items():
         if type(name) is not str or type(value) is not str:
             raise _bad_field("labels")
         if len(value) > MAX_VALUE_LENGTH:
             raise ApiError(
-                400, "bad_field", f"values in 'labels' take at most {MAX_VALUE_LENGTH} characters"
+                400,
+                "bad_field",
+                f"values in 'labels' take at most {MAX_VALUE_LENGTH} characters",
+                "labels",
             )
 
 
 def _bad_field(name: str) -> ApiError:
-    return ApiError(400, "bad_field", f"'{name}' must be {_FIELDS[name][1]}")
+    return ApiError(400, "bad_field", f"'{name}' must be {_FIELDS[name][1]}", field=name)
 
 
 def _too_deep() -> ApiError:

@@ -70,6 +70,7 @@ class Intake:
 
     def refuse(self, failure: Exception, app: str = "") -> Reply:
         """Senders are anonymous, so the inner causes go to the log alone."""
+        app = app or getattr(failure, "app", "")
         if app not in self._registry.apps and app not in self._registry.deleted:
             app = ""
         if isinstance(failure, StoreUnavailable):
@@ -84,7 +85,8 @@ class Intake:
             error = internal_error()
         if isinstance(error, Unregistered):
             self._counters.add_unknown(error.kind, app, error.name)
-        self._counters.add(REFUSED_BATCHES, error.code, app=app)
+        code = f"{error.code}:{error.field}" if error.field else error.code
+        self._counters.add(REFUSED_BATCHES, code, app=app)
         return error_reply(error)
 
     async def _count(
@@ -128,7 +130,7 @@ class Intake:
         reports = CheckedReports(batch.reports, app.definitions, bulk, deleted)
         if not reports.accepted:
             return _Checked(reports)
-        end = window_end(reports.spans, batch.window, self._store.oldest_accepted())
+        end = window_end(reports.spans, batch.window, self._store.oldest_accepted)
         return _Checked(reports, end, *self._checked_labels(app, tuple(batch.labels.items())))
 
     async def _aside(self, exchange: Exchange, work: Callable[[], T]) -> T:

@@ -1,7 +1,7 @@
 """Where a batch counts: its window and its labels, checked against the app's schemas."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 
 from deniable_server.service.api_error import ApiError
@@ -14,12 +14,12 @@ from deniable_shared.windows import end_of, start_of
 _LONGER_THAN_ANY_WINDOW = 366 * 86_400
 
 
-def window_end(spans: Collection[str], window: int, oldest_accepted: int) -> int:
+def window_end(spans: Collection[str], window: int, closed_until: Callable[[str], int]) -> int:
     """The end of a window that takes reports. `spans` are those of the batch's definitions."""
     if len(spans) > 1:
         raise ApiError(400, "bad_window", "a batch's definitions must share a window length")
     (span,) = spans
-    ahead = window - time.time()
+    ahead, oldest_accepted = window - time.time(), closed_until(span)
     if ahead > limits.ACCEPTED_AHEAD_SECONDS:
         # With a 409 the device keeps the batch, and it counts once its window is near.
         status = 409 if ahead <= limits.RETRIED_AHEAD_SECONDS else 422

@@ -10,11 +10,11 @@
 -- tally, the number of cells, the cells and any counts.
 
 local COUNTED, DUPLICATE, TOO_OLD, PAUSED = 0, 1, 2, 3
-local ID_BYTES, IDS_PER_BUCKET, ARGUMENTS_PER_CALL = 16, 12, 1000
+local ID_BYTES, IDS_PER_BUCKET, ARGUMENTS_PER_CALL, WEEK = 16, 12, 1000, 604800
 local call, format_text = redis.call, string.format
 
-local format, shards, salt, closed =
-  unpack(call('HMGET', KEYS[1], 'format', 'shards', 'salt', 'closed'))
+local format, shards, salt, closed, closed_months =
+  unpack(call('HMGET', KEYS[1], 'format', 'shards', 'salt', 'closed', 'closed_months'))
 if not format or tonumber(format) > tonumber(ARGV[1]) or shards ~= ARGV[2] then
   return redis.error_reply('LAYOUT the store is missing, or has another format or shard count')
 end
@@ -24,6 +24,7 @@ if pause ~= ARGV[3] and not paused_spans then
   return redis.error_reply('PAUSED an export or an import is under way')
 end
 closed = tonumber(closed) or -math.huge
+closed_months = tonumber(closed_months) or closed
 
 local function whole(number)
   return format_text('%d', number)
@@ -83,7 +84,8 @@ for at = 1, span_count do
   local key, name, window_end = KEYS[3 + at], about_spans[2 * at - 1], about_spans[2 * at]
   local n = tonumber(call('HGET', key, 'n')) or 0
   spans[at] = { key = key, n = n, is_new = n == 0, changed = {}, name = name, ends = window_end }
-  if window_end <= closed then
+  local is_month = window_end - string.match(name, ':([^:]+):[^:]+$') > WEEK
+  if window_end <= (is_month and closed_months or closed) then
     spans[at].refusal = TOO_OLD
   elseif paused_spans and string.sub(name, 1, #paused_spans) == paused_spans then
     spans[at].refusal = PAUSED

@@ -20,7 +20,13 @@ def funnel(steps: Sequence[ShownEstimate], conversions: Sequence[ShownEstimate])
     ]
     spot = {"x": 0, "xanchor": "left", "xshift": 4, "showarrow": False}
     layout["annotations"] = [
-        {**spot, "y": (above + below) / 2, "text": f"↓ {each.text}"}
+        {**spot, "y": (above + below) / 2, "text": _went_on(each)}
         for (above, below), each in zip(pairwise(bars["y"]), conversions, strict=True)
     ]
     return figure
+
+
+def _went_on(conversion: ShownEstimate) -> str:
+    if conversion.in_noise:
+        return "how many went on is in the noise"
+    return f"{conversion.value} went on ({conversion.interval})"

@@ -46,7 +46,11 @@ def histogram(
         xaxis={**axis, "title": {"text": base.plain(unit), "font": {"size": 12}}},
         yaxis=base.value_axis(is_share=True),
         shapes=[base.marked_line(place) for place in marks.values()],
-        annotations=[base.caption(place, name) for name, place in marks.items()],
+        # Each leans away from the other, since on a phone they can be a few pixels apart.
+        annotations=[
+            base.caption(place, name, "right" if name == "p50" else "left")
+            for name, place in marks.items()
+        ],
         margin={"l": 4, "r": 4, "t": 22, "b": 4},
     )
 

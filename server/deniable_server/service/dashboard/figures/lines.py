@@ -25,6 +25,8 @@ def lines(
     most_ticks = 3 if is_small else 5
     ticks = range(len(points))[:: -(-len(points) // most_ticks)]
     labels = [points[at].tick.replace(", ", "<br>") for at in ticks]
+    if timeline.span == "month":  # side by side, they would overprint on a phone
+        labels = [label.replace(" ", "<br>") for label in labels]
     return base.figure(
         [*(each.band() for each in series), *(part for each in series for part in each.marks())],
         130 if is_small else 300,

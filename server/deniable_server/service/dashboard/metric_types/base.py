@@ -80,6 +80,9 @@ class MetricPages:
         display, reply = self.display(metric, answer.kind), answer.reply
         panels = difference_panels(display, reply, *sides.names)
         conclusion = conclusion_of(display, reply, *sides.names)
+        if reply["compares"] == "labels" and reply["a"]["windows"] > 1:
+            within = f"The sides are compared within each {reply['window']}, so a rollout cannot tilt it."
+            conclusion = conclusion._replace(details=[*conclusion.details, within])
         return PageBody(panels, reply, [reply["a"], reply["b"]], answer.kind, conclusion)
 
     def card(self, metric: FilteredMetric) -> Card:

@@ -40,6 +40,7 @@ from deniable_server.service.dashboard.shown import (
 from deniable_server.service.dashboard.timeline import choose_step
 from deniable_server.service.dashboard.url import Link, PageUrl
 from deniable_server.service.dashboard.words import confidence_text, visible
+from deniable_server.text.reply_text import association_text, tighter_text
 from deniable_shared.errors import suggest
 from deniable_shared.metric_types import Crosstab, Distribution, MetricType
 from deniable_shared.metric_types.crosstab import SEPARATOR, Side
@@ -104,8 +105,9 @@ class CrosstabPages(MetricPages):
             metric.schemas.source, metric.schemas.app, metric.name, queries
         )
         display, reply = PairsDisplay(metric, pairs.kind), pairs.reply
-        if not has_enough(reply):
-            panel = Panel("estimates", display.title, message=too_few_text(reply))
+        if not (has_enough(reply) and known(reply["estimates"])):
+            message = "No estimate yet." if has_enough(reply) else too_few_text(reply)
+            panel = Panel("estimates", display.title, message=message)
             return PageBody([panel], reply, [reply], pairs.kind)
         row_totals, column_totals, *given = (each.reply for each in others)
         panels = [
@@ -131,7 +133,7 @@ class CrosstabPages(MetricPages):
         rows, columns = (side.kind.names for side in display.kind.sides)
         if not has_enough(reply):
             return waiting_card(metric, reply)
-        if max(len(rows), len(columns)) > CARD_ROWS:
+        if max(len(rows), len(columns)) > CARD_ROWS or not known(reply["estimates"]):
             return estimates_card(display, reply, None)
         cells = [
             [cell._replace(detail="") for cell in line]
@@ -180,9 +182,12 @@ def _pairs_panel(
     lines.append(HeatRow("Total", [*map(_cell, below), HeatCell("")]))
     panel = Panel("estimates", f"Share of each pair: {kind.rows.name} by {kind.columns.name}")
     panel.heat_map = HeatMap([kind.rows.name, *(each.name for each in below), "Total"], lines)
+    panel.lead = association_text(reply["association"])
     panel.notes = [
-        f"Under each share is its {confidence_text(metric.query)}.",
+        f"Under each share is its {confidence_text(metric.query)}. A pair is shaded if it is "
+        "clearly commoner than its row and column explain.",
         *display.notes(reply),
+        tighter_text(reply, reply["window"]),
     ]
     if len(rows) * len(columns) < len(kind.names):
         panel.notes.append(f"Each side shows its {_MOST_LINES} largest values. The CSV has all.")
@@ -194,9 +199,15 @@ def _pair_cells(
     display: PairsDisplay, reply: QueryReply, rows: Sequence[str], columns: Sequence[str]
 ) -> list[list[HeatCell]]:
     pairs = {each["name"]: each for each in known(reply["estimates"])}
-    shown = display.shown([pairs[row + SEPARATOR + column] for row in rows for column in columns])
-    hottest = max(each.estimate or 0 for each in shown)
-    cells = [_cell(each, hottest) for each in shown]
+    names = [row + SEPARATOR + column for row in rows for column in columns]
+    shown, together = (
+        display.shown([pairs[name] for name in names]),
+        reply["association"]["together"],
+    )
+    cells = [
+        _cell(each)._replace(heat=0.6 if name in together else None)
+        for name, each in zip(names, shown, strict=True)
+    ]
     return [cells[start : start + len(columns)] for start in range(0, len(cells), len(columns))]
 
 

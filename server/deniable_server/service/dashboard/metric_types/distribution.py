@@ -60,7 +60,7 @@ class DistributionDisplay(Display):
         return list(self._quantiles(section, _HEADLINES).values())
 
     def derived(self, section: Section) -> list[ShownEstimate]:
-        return list(map(self._quantile, section["quantiles"]))
+        return list(map(self._quantile, section.get("quantiles", [])))
 
     def derived_differences(self, reply: Comparison) -> list[ShownDifference]:
         names = [row["name"] for row in reply.get("quantiles", ())]
@@ -115,29 +115,27 @@ class DistributionDisplay(Display):
             )
 
     def _quantiles(self, section: Section, names: Sequence[str]) -> dict[str, ShownEstimate]:
-        rows = section["quantiles"]
+        rows = section.get("quantiles", [])
         return {row["name"]: self._quantile(row) for row in rows if row["name"] in names}
 
     def _quantile(self, row: Quantile) -> ShownEstimate:
         first, last = self.kind.edges[0], self.kind.edges[-1]
         name = "median" if row["q"] == 0.5 else f"{row['q'] * 100:g}th percentile"
-        low, high = row["low_edge"], row["high_edge"]
+        low, high = row["low"], row["high"]
         ends = (first if low is None else low, last if high is None else high)
         is_vague = low is None and high is None
-        estimate = None if row["censored"] else row["estimate"]
-        if estimate is not None:
+        if (estimate := row["estimate"]) is not None:
             value = number_writer((ends[1] - ends[0]) / 10 or abs(estimate) or 1)(estimate)
-        elif first == last and is_vague:
+        elif is_vague:
             value = "unknown"
-        else:  # if one edge is both ends, only the interval tells the side
-            is_under = low is None if first == last else row["estimate"] == first
-            value = f"under {exact(first)}" if is_under else f"over {exact(last)}"
+        else:
+            value = f"under {exact(first)}" if low is None else f"over {exact(last)}"
         return ShownEstimate(name, estimate, *ends, value, _span_text(low, high), is_vague)
 
     def _gap(self, row: QuantileDifference, name: str) -> ShownEstimate:
         estimate, low, high = row["estimate"], row["low"], row["high"]
         interval = _span_text(low, high)
-        if row["censored"]:
+        if estimate is None:
             unplaced = no_number(name, "past the edges", in_noise=not row["significant"])
             return unplaced._replace(interval=interval)
         ends = (estimate if low is None else low, estimate if high is None else high)

@@ -1,6 +1,6 @@
 """A funnel: the share that reached each step, and the conversion from each step to the next."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from deniable_server.query.estimate_types import Conversion, Interval
 from deniable_server.query.replies import Comparison, Section
@@ -16,7 +16,8 @@ from deniable_server.service.dashboard.shown import (
     shown_gap,
     shown_interval,
 )
-from deniable_server.service.dashboard.value_list import RowT, ValueList
+from deniable_server.service.dashboard.value_list import MOST_FOLLOWED, RowT, ValueList, spread
+from deniable_server.text.reply_text import is_sound, weakest_step_text
 from deniable_shared.number_text import counted
 
 _MOST_NAMED = 3
@@ -34,6 +35,12 @@ class FunnelDisplay(Display):
 
     def broken_down(self, section: Section, names: Sequence[str]) -> list[ShownEstimate]:
         return [*self.followed(section, names), *self.derived(section)[1:]]
+
+    def followed_names(self, values: ValueList[Interval]) -> list[str]:
+        return spread([row["name"] for row in values.rows], MOST_FOLLOWED)
+
+    def lead(self, section: Section) -> str:
+        return weakest_step_text(section)
 
     def derived(self, section: Section) -> list[ShownEstimate]:
         return list(map(self._conversion, section["conversions"]))
@@ -70,13 +77,10 @@ class FunnelDisplay(Display):
         first = exact_share(self.name(self.kind.names[0]), 1)._replace(value="100%")
         return funnel([first, *self.shown(values.rows)], self.derived(section))
 
-    def notes(self, section: Section) -> Iterator[str]:
-        yield "Between two steps is the conversion: the share of the first that went on."
-        yield from super().notes(section)
-
     def _conversion(self, row: Conversion) -> ShownEstimate:
         name = f"{self.name(row['from'])} → {self.name(row['to'])}"
         estimate, low, high = row["estimate"], row["low"], row["high"]
         if estimate is None or low is None or high is None:
             return no_number(name, "base in the noise", in_noise=True)
-        return shown_interval(name, estimate, low, high, number_writer(high - low, is_share=True))
+        write = number_writer(high - low, is_share=True)
+        return shown_interval(name, estimate, low, high, write, in_noise=not is_sound(row))

@@ -16,6 +16,7 @@ from deniable_server.service.dashboard.panels.conclusion import Conclusion
 from deniable_server.service.dashboard.panels.panel import Panel
 from deniable_server.service.dashboard.panels.sides import Sides
 from deniable_server.service.dashboard.panels.trend import line_legend
+from deniable_server.text.reply_text import change_text
 
 
 class PresencePages(MetricPages):
@@ -26,14 +27,13 @@ class PresencePages(MetricPages):
         return {LABEL_PREFIX + min(versions, key=len): "Version adoption"} if versions else {}
 
     def summary(self, metric: FilteredMetric) -> PageBody:
-        answer = metric.ask("window")
+        answer = metric.ask()
         reply = answer.reply
         panels = [Panel("active", "Active devices", message=too_few_text(reply))]
         if reply["reports"]:
-            cohorts = retention.Cohorts(reply, answer.kind)
             panels = [
-                active_devices.active_panel(metric, reply, cohorts.sizes),
-                retention.retention_panel(metric, cohorts),
+                active_devices.active_panel(metric, reply),
+                retention.retention_panel(metric, reply),
             ]
         return PageBody(panels, reply, [reply], answer.kind)
 
@@ -51,7 +51,7 @@ class PresencePages(MetricPages):
         for name, side in (("a", sides.a), ("b", sides.b)):
             metric.schemas.check(side, name)
         a, b = (
-            answer_query(source, app, metric.name, replace(side, by=("window",), looks="one"))
+            answer_query(source, app, metric.name, replace(side, looks="one"))
             for side in (sides.a, sides.b)
         )
         replies, (first, second) = [a.reply, b.reply], sides.names
@@ -59,10 +59,8 @@ class PresencePages(MetricPages):
             empty = second if a.reply["reports"] else first
             conclusion = Conclusion("Nothing to compare", [f"There are no reports for {empty}."])
             return PageBody([], a.reply, replies, a.kind, conclusion)
-        panel = retention.sides_panel(
-            *(retention.Cohorts(each.reply, each.kind) for each in (a, b))
-        )
-        usual = [active_devices.usual_count(each) for each in replies]
+        panel = retention.sides_panel(metric, *replies)
+        usual = [each["devices"] for each in replies]
         conclusion = Conclusion(
             f"{usual[1]:,} active devices a {a.reply['window']} for {second}, "
             f"against {usual[0]:,} for {first}",
@@ -72,7 +70,7 @@ class PresencePages(MetricPages):
 
     def card(self, metric: FilteredMetric) -> Card:
         by = metric.url.get("by") and chosen_label(metric)
-        reply = metric.ask().reply if by else metric.ask("window").reply
+        reply = metric.ask().reply
         if not reply["reports"]:
             return waiting_card(metric, reply)
         if by:
@@ -84,8 +82,9 @@ class PresencePages(MetricPages):
                 legend=list(line_legend(named)),
                 remarks=[f"{latest.title}, among active devices"],
             )
-        timeline = active_devices.active_timeline(reply)
+        timeline = active_devices.active_timeline(metric, reply)
         headlines = active_devices.headlines(timeline)[:1]
         figure = lines(timeline, headlines, is_share=False, is_small=True, from_zero=True)
-        remarks = ["exact, with no noise", *card_remarks(metric, reply)[1:]]
+        change = change_text(reply["active"], reply["window"]).removesuffix(".")
+        remarks = [change or "exact, with no noise", *card_remarks(metric, reply)[1:]]
         return Card(headlines, figure=figure, remarks=remarks)

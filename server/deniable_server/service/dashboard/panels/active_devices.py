@@ -1,8 +1,6 @@
 """How many devices were active in each window, in all and by label."""
 
-import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 
 from deniable_server.query.parameters import LABEL_PREFIX
 from deniable_server.query.replies import QueryReply
@@ -10,40 +8,49 @@ from deniable_server.service.dashboard.figures.lines import lines
 from deniable_server.service.dashboard.filtered_metric import FilteredMetric
 from deniable_server.service.dashboard.panels.panel import Chart, Panel, PanelTable
 from deniable_server.service.dashboard.panels.trend import line_legend, state_legend
-from deniable_server.service.dashboard.shown import ShownEstimate, exact_count, exact_share
+from deniable_server.service.dashboard.shown import (
+    ShownEstimate,
+    exact_count,
+    exact_share,
+    no_number,
+)
 from deniable_server.service.dashboard.timeline import Step, Timeline, TrendPoint, timeline_of
 from deniable_server.service.dashboard.value_list import MOST_FOLLOWED
 from deniable_server.service.dashboard.words import moment_of, visible
+from deniable_server.text.reply_text import change_text
 from deniable_shared.labels import ABSENT
 from deniable_shared.windows import end_of
 
 _ADJECTIVES = {"hour": "Hourly", "day": "Daily", "week": "Weekly", "month": "Monthly"}
 
 
-def active_panel(metric: FilteredMetric, reply: QueryReply, new: Mapping[int, int] | None) -> Panel:
-    """`new` counts each window's first runs, if the metric tells them apart."""
-    timeline = active_timeline(reply, new)
+def active_panel(metric: FilteredMetric, reply: QueryReply) -> Panel:
+    timeline = active_timeline(metric, reply, with_new=reply["active"][-1]["new"] is not None)
+    change = change_text(reply["active"], reply["window"])
     followed, span = timeline.points[-1].shown, timeline.span
-    panel = Panel("active", f"{_ADJECTIVES[span]} active devices", headlines=headlines(timeline))
+    panel = Panel(
+        "active", f"{_ADJECTIVES[span]} active devices", headlines=headlines(timeline), lead=change
+    )
     panel.charts = [Chart(lines(timeline, followed, is_share=False, from_zero=True))]
     panel.legend = [*line_legend(followed), *state_legend(timeline)]
     panel.notes = [
         f"A device counts once in each {span} in which it ran, so {span}s cannot be added up. "
         "One that was reinstalled or lost its storage counts as new."
     ]
-    panel.table, panel.csv = _table(timeline), metric.csv("window")
+    panel.table, panel.csv = _table(timeline), metric.csv(parts=("active",))
     return panel
 
 
-def active_timeline(reply: QueryReply, new: Mapping[int, int] | None = None) -> Timeline:
-    steps = {}
-    for group in reply["groups"]:
-        start = moment_of(group["key"]["window"])
-        shown = [exact_count("active", group["reports"])]
-        if new is not None:
-            shown.append(exact_count("new", new.get(start, 0)))
-        steps[start] = Step(0, group["complete"], shown)
-    return timeline_of(reply["window"], steps)
+def active_timeline(metric: FilteredMetric, reply: QueryReply, with_new: bool = False) -> Timeline:
+    span, steps = reply["window"], {}
+    closed = metric.schemas.source.oldest_accepted(span)
+    for each in reply["active"]:
+        start, new = moment_of(each["window"]), each["new"]
+        shown = [exact_count("active", each["devices"])]
+        if with_new:
+            shown.append(no_number("new", "") if new is None else exact_count("new", new))
+        steps[start] = Step(0, end_of(span, start) <= closed, shown)
+    return timeline_of(span, steps)
 
 
 def latest_point(timeline: Timeline) -> TrendPoint:
@@ -68,13 +75,6 @@ def headlines(timeline: Timeline) -> list[ShownEstimate]:
     ]
 
 
-def usual_count(reply: QueryReply) -> int:
-    """The mean over windows that have reports, and have ended if any has."""
-    counts = {moment_of(group["key"]["window"]): group["reports"] for group in reply["groups"]}
-    ended = [n for start, n in counts.items() if end_of(reply["window"], start) <= time.time()]
-    return round(sum(ended or counts.values()) / len(ended or counts))
-
-
 def fill_by_label(panel: Panel, metric: FilteredMetric, by: str) -> None:
     counts, shares = (label_timeline(metric, by, as_shares) for as_shares in (False, True))
     followed = latest_point(counts).shown
@@ -84,7 +84,7 @@ def fill_by_label(panel: Panel, metric: FilteredMetric, by: str) -> None:
     ]
     panel.legend = [*line_legend(followed), *state_legend(counts)]
     panel.notes = [f"A device counts under the labels of its first run in the {counts.span}."]
-    panel.table, panel.csv = _table(counts), metric.csv("window", by)
+    panel.table, panel.csv = _table(counts), metric.csv(by, parts=("active",))
 
 
 def label_timeline(metric: FilteredMetric, by: str, as_shares: bool = True) -> Timeline:
@@ -98,7 +98,7 @@ def label_timeline(metric: FilteredMetric, by: str, as_shares: bool = True) -> T
     ranked = sorted(ever, key=lambda value: (-lately[value], -ever[value]))
     drawn = ranked if len(ranked) <= MOST_FOLLOWED else ranked[: MOST_FOLLOWED - 1]
     values = [each for each in metric.counts.label_values(label) if each in drawn]
-    closed, steps = metric.schemas.source.oldest_accepted(), {}
+    closed, steps = metric.schemas.source.oldest_accepted(span), {}
     for start, devices in windows.items():
         named = [(visible(value), devices[value]) for value in values]
         if rest := len(ranked) - len(values):

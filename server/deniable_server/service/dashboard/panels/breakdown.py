@@ -67,7 +67,7 @@ def _fill(panel: Panel, display: Display, reply: QueryReply, by: str) -> None:
         return
     label, names = by.removeprefix(LABEL_PREFIX), [row["name"] for row in values.rows]
     titles = [each.name for each in display.broken_down(reply, names)]
-    groups = _shown_groups(display.metric, reply, by)
+    groups = _ordered_groups(display.metric, reply, by)
     lines = {
         value: (has_enough(group) and display.broken_down(group, names))
         or [_undrawn(group)] * len(titles)
@@ -85,11 +85,16 @@ def _fill(panel: Panel, display: Display, reply: QueryReply, by: str) -> None:
     if not drawn:
         panel.message = f"No value of {label} has {MIN_REPORTS} reports yet. The table has counts."
         return
-    panel.charts = list(_charts(display, titles, lines, drawn))
+    charted = _charted(display.broken_down(reply, names), lines, groups)
+    drawn = [each for value in charted if has_enough(groups[value]) for each in lines[value]]
+    panel.charts = list(_charts(display, titles, {value: lines[value] for value in charted}, drawn))
     panel.legend = [LegendEntry("whisker", confidence_text(display.metric.query))]
     if any(each.in_noise for each in drawn):
         panel.legend.append(LegendEntry("noise", "lost in the noise"))
-    panel.notes = [*display.trend_notes(drawn), *_notes(reply, groups)]
+    panel.notes = [
+        *display.trend_notes(drawn),
+        *_notes(reply, {value: groups[value] for value in charted}),
+    ]
 
 
 def _charts(
@@ -109,13 +114,33 @@ def _charts(
         )
 
 
-def _shown_groups(metric: FilteredMetric, reply: QueryReply, by: str) -> dict[str, Group]:
-    """The groups with the most reports, in the label's own order."""
-    largest = sorted(reply["groups"], key=lambda group: -group["reports"])[:MOST_GROUPS]
+def _ordered_groups(metric: FilteredMetric, reply: QueryReply, by: str) -> dict[str, Group]:
+    """In the label's own order."""
     values = metric.counts.label_values(by.removeprefix(LABEL_PREFIX))
     places = {value: place for place, value in enumerate(values)}
-    largest.sort(key=lambda group: places.get(group["key"][by], len(places)))
-    return {visible(group["key"][by]): group for group in largest}
+    groups = sorted(reply["groups"], key=lambda group: places.get(group["key"][by], len(places)))
+    return {visible(group["key"][by]): group for group in groups}
+
+
+def _charted(
+    overall: Sequence[ShownEstimate],
+    lines: Mapping[str, Sequence[ShownEstimate]],
+    groups: Mapping[str, Group],
+) -> list[str]:
+    """Half are those that lie furthest from the whole, however small. The rest are the largest."""
+
+    def distance(value: str) -> float:
+        gaps = (
+            max(own.low - whole.high, whole.low - own.high) / (own.high - own.low or 1)
+            for own, whole in zip(lines[value], overall, strict=True)
+            if own.estimate is not None
+        )
+        return max(gaps, default=0)
+
+    apart = sorted((value for value in lines if distance(value) > 0), key=distance, reverse=True)
+    largest = sorted(groups, key=lambda value: -groups[value]["reports"])
+    chosen = list(dict.fromkeys([*apart[: MOST_GROUPS // 2], *largest]))[:MOST_GROUPS]
+    return [value for value in lines if value in chosen]
 
 
 def _undrawn(group: Group) -> ShownEstimate:
@@ -126,7 +151,10 @@ def _notes(reply: QueryReply, shown: Mapping[str, Group]) -> Iterator[str]:
     if not all(map(has_enough, shown.values())):
         yield f"A group with fewer than {MIN_REPORTS} reports gets no estimate."
     if len(shown) < (total := len(reply["groups"])):
-        yield f"These are the {len(shown)} largest of {total:,} groups. The CSV has all."
+        yield (
+            f"The chart has {len(shown)} of {total:,} groups: the largest, and those that differ "
+            "most. The table has all."
+        )
     for value, group in shown.items():
         if has_enough(group):
             own = (note for note in group.get("notes", ()) if note not in reply["notes"])

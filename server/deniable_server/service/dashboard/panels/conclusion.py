@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from deniable_server.query.estimate_types import Difference, known_differences
+from deniable_server.query.estimate_types import Difference, known, known_differences
 from deniable_server.query.replies import (
     Comparison,
 )
@@ -30,7 +30,10 @@ def conclusion_of(display: Display, reply: Comparison, a: str, b: str) -> Conclu
         return Conclusion("Too few reports to compare", [detail])
     rows = known_differences(reply["estimates"])
     if not rows:
-        return Conclusion("Nothing to compare yet", [display.nothing_found])
+        return Conclusion(
+            "Nothing to compare yet",
+            [display.nothing_text(reply["a"] if known(reply["b"]["estimates"]) else reply["b"])],
+        )
     if finding := display.finding(reply, a, b):
         return Conclusion(finding[0], finding[1:], is_clear=True)
     if display.only_estimate:

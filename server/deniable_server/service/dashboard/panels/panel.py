@@ -50,7 +50,10 @@ class HeatMap(NamedTuple):
 
 @dataclass
 class Panel:
-    """`message` stands in for a chart that cannot be drawn. `unit` is that of the headlines."""
+    """`message` stands in for a chart that cannot be drawn. `unit` is that of the headlines.
+
+    `lead` answers the panel's question in a sentence.
+    """
 
     id: str
     title: str
@@ -58,6 +61,7 @@ class Panel:
     message: str = ""
     headlines: Sequence[ShownEstimate] = ()
     unit: str = ""
+    lead: str = ""
     charts: list[Chart] = field(default_factory=list)
     legend: list[LegendEntry] = field(default_factory=list)
     heat_map: HeatMap | None = None

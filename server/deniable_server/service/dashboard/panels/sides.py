@@ -15,6 +15,7 @@ from deniable_server.service.dashboard.report_counts import ReportCounts
 from deniable_server.service.dashboard.slips import read_sides
 from deniable_server.service.dashboard.url import Link, PageUrl
 from deniable_server.service.dashboard.words import iso_date, label_text, listed, period_text
+from deniable_server.text.reply_text import ANY_LOOKS
 from deniable_shared.labels import ABSENT, OTHER
 from deniable_shared.windows import WINDOW_SECONDS, end_of, start_of
 
@@ -69,7 +70,7 @@ def side_picker(schemas: AppSchemas, counts: ReportCounts, name: str, url: PageU
 def sides_of(metric: FilteredMetric) -> Sides:
     """While a side can still gain reports, its reader can look again, so `looks` is any."""
     a, b = read_sides(metric.url)
-    closed = metric.schemas.source.oldest_accepted()
+    closed = metric.schemas.source.oldest_accepted(metric.definition.window)
     is_open = any(
         last is None or last >= closed or end_of(metric.definition.window, max(last, 0)) > closed
         for last in (a.last, b.last)
@@ -81,10 +82,7 @@ def sides_of(metric: FilteredMetric) -> Sides:
 
 def looks_text(sides: Sides) -> str:
     if sides.a.looks == "any":
-        return (
-            "More reports can still arrive, so these differences hold however often you look "
-            "(looks=any). That makes their intervals wider than for a range that has closed."
-        )
+        return f"{ANY_LOOKS} That makes them wider than for a range that has closed (looks=any)."
     return "These differences hold for one look (looks=one), as suits a range that has closed."
 
 

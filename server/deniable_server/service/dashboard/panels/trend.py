@@ -26,7 +26,7 @@ from deniable_shared.number_text import counted
 def trend_panel(
     display: Display, reply: QueryReply, step: str | None, values: ValueList[Interval]
 ) -> Panel:
-    metric, unit, names = display.metric, display.followed_unit, values.followed
+    metric, unit, names = display.metric, display.followed_unit, display.followed_names(values)
     panel = Panel("trend", f"Trend, in {unit}" if unit else "Trend", _step_links(metric, step))
     if step is None:
         panel.message = "This metric has too many values to follow for so long. Shorten the period."
