@@ -13,6 +13,8 @@ services:
       DENIABLE_SCHEMA: /etc/deniable/metrics.toml
       DENIABLE_READ_TOKEN: ${DENIABLE_READ_TOKEN:?set it to a long random string}
       DENIABLE_BULK_TOKEN: ${DENIABLE_BULK_TOKEN:-}
+      DENIABLE_MIXER: ${DENIABLE_MIXER:-}
+      DENIABLE_MIXER_TOKEN: ${DENIABLE_MIXER_TOKEN:-}
       DENIABLE_WORKERS: ${DENIABLE_WORKERS:-2}
     volumes:
       - gateway-keys:/data

@@ -4,7 +4,7 @@ set -eu
 
 case " $* " in
 *" --redis"* | *" --data-dir"* | *" --help "*) ;;
-" serve "* | " import "*)
+" serve "* | " import "* | " mixer serve "*)
     if [ -z "${DENIABLE_REDIS:-}${DENIABLE_DATA_DIR:-}" ]; then
         echo "deniable: set DENIABLE_REDIS to a Redis URL, or mount a volume on /data" \
             "and set DENIABLE_DATA_DIR=/data" >&2

@@ -20,7 +20,7 @@ from workload import FIVE_METRICS, PLATFORMS, VALUES, day
 
 from deniable import Schema
 from deniable_server.defaults import GATEWAY_KEYS_FILE
-from deniable_server.runtime.uploads import CONNECTIONS as BACKPRESSURE
+from deniable_server.runtime.bodies import CONNECTIONS as BACKPRESSURE
 from deniable_server.service.gateway.key_file import add_key
 from deniable_shared import ohttp, wire
 from deniable_shared.ohttp.sealing import seal_request

@@ -3,6 +3,8 @@
 HOST = "127.0.0.1"
 PORT = 8470
 URL = f"http://{HOST}:{PORT}"
+MIXER_PORT = 8471
+MIXER_DATA_DIR = "deniable-mixer-data"
 SCHEMA_FILE = "metrics.toml"
 DATA_DIR = "deniable-data"
 READ_TOKEN_FILE = "read-token"

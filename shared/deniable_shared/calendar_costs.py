@@ -19,7 +19,7 @@ from deniable_shared.windows import UTC, end_of, fewest_windows, start_of, start
 _CYCLE_YEARS = 28
 
 
-def most_in_months(schema: Schema, months: int, *, from_january: bool = False) -> Fraction:
+def most_in_months(schema: Schema, months: int) -> Fraction:
     """Over all runs of this many months, on a device that keeps this schema."""
     budget, paid = schema.budget, schema.paid_windows()
     stretch = fewest_windows(schema.window, budget.period)
@@ -39,7 +39,7 @@ def most_in_months(schema: Schema, months: int, *, from_january: bool = False) -
         return min(total, by_stretch) if budget.draws else total
 
     spans = {}
-    for first in range(0, 12 * _CYCLE_YEARS, 12 if from_january else 1):
+    for first in range(12 * _CYCLE_YEARS):
         start, end = _month_start(first), _month_start(first + months)
         month = first % 12 if budget.period in ("month", "year") else None
         spans[start - start_of("week", start), end - start, month] = start, end

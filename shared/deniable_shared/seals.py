@@ -6,6 +6,7 @@ makes. The pool id and the window are bound in, so a seal opens nowhere but wher
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from cryptography.exceptions import InvalidTag
@@ -14,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X
 
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_128_GCM)
 _CELL_BYTES = 2
+_SEAL_BYTES = 32 + _CELL_BYTES + 16  # the ephemeral key, the cell and its tag
 
 
 def info(pool_id: bytes, window: int) -> bytes:
@@ -38,5 +40,14 @@ def open_each(
     for sealed in seals:
         try:
             yield int.from_bytes(_SUITE.decrypt(sealed, private_key, context), "big")
-        except InvalidTag:
+        except (InvalidTag, ValueError):  # the second is for a point that is no key
             yield None
+
+
+def seal_joined(key: bytes, pool_id: bytes, window: int, cells: Iterable[int]) -> bytes:
+    return b"".join(seal_each(key, pool_id, window, cells))
+
+
+def count_cells(secret: bytes, pool_id: bytes, window: int, joined: bytes) -> Counter[int | None]:
+    seals = (joined[start : start + _SEAL_BYTES] for start in range(0, len(joined), _SEAL_BYTES))
+    return Counter(open_each(secret, pool_id, window, seals))

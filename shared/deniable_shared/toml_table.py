@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from deniable_shared.errors import SchemaError, suggest
 
 LARGEST_NUMBER = 1e100
-_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
+NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 
 
 class TomlTable:
@@ -57,7 +57,7 @@ class TomlTable:
         return self.get(key, "text in quotes", str) if key in self else None
 
     def check_name(self, key: str, name: str) -> str:
-        if not _NAME.fullmatch(name):
+        if not NAME.fullmatch(name):
             self.refuse(key, "is not a valid name; use up to 64 letters, digits, '_', '-' or '.'")
         return name
 

@@ -38,7 +38,7 @@ def open_app(redis, prefix):
     with ExitStack() as stack:
 
         def open_(schemas=(SCHEMA,), **changes):
-            usual = {"redis": redis.url, "key_prefix": prefix}
+            usual = {"redis": redis.url, "key_prefix": prefix, "accept_lost_reports": True}
             tokens = {"read_token": "read", "bulk_token": "bulk"}
             settings = Settings(**{**usual, **tokens, **changes})
             return stack.enter_context(closing(LocalApp(settings, schemas)))

@@ -5,10 +5,10 @@ import time
 
 from flask import Response
 
+import deniable_server.app
 from deniable_server.app import Aggregator
-from deniable_server.cli import main, serve
+from deniable_server.cli import main
 from deniable_server.store import StoreUnavailable
-from deniable_shared.schema import Schema
 
 reads = {"begun": 0, "ended": 0}
 
@@ -16,7 +16,7 @@ reads = {"begun": 0, "ended": 0}
 class WithExtraRoutes(Aggregator):
     def __init__(self, settings, store):
         super().__init__(settings, store)
-        theme = Schema.load(settings.schemas[0]).definition("theme")
+        theme = store.schemas("notes")[0].definition("theme")
 
         @self.get("/endless")
         def endless():
@@ -46,5 +46,5 @@ class WithExtraRoutes(Aggregator):
 
 
 if __name__ == "__main__":
-    serve.Aggregator = WithExtraRoutes
+    deniable_server.app.Aggregator = WithExtraRoutes  # workers are forked, and so inherit it
     sys.exit(main())

@@ -1,6 +1,5 @@
 """What no sender or reader can do to a worker of `serve`."""
 
-import asyncio
 import resource
 import select
 import socket
@@ -11,9 +10,9 @@ from http.client import HTTPConnection, HTTPResponse
 
 import pytest
 
-from deniable_server.runtime import uploads
-from deniable_server.runtime.threads import Threads
+from deniable_server.runtime import bodies as uploads
 from deniable_server.service.api_error import ApiError
+from deniable_server.service.device_route import MOST_WAITING, Aside
 from deniable_server.service.ingest import limits
 from deniable_shared import wire
 from support.aggregator import bearer, fetch, wait_until
@@ -63,7 +62,7 @@ def test_stalled_uploads_delay_nobody_and_count_once_they_end(served, begin):
 
 def test_stalled_uploads_that_take_every_connection_are_ended(served, begin):
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 20_000), most))
     stalled = [upload(begin, "Content-Length: 99", b"x") for _ in range(uploads.CONNECTIONS + 9)]
     assert served.post(batch()).json["accepted"] == 1
     assert reply_on(stalled[0])[0] == 408
@@ -140,20 +139,33 @@ def test_a_read_stops_when_its_reader_leaves(served, begin):
 
 
 def test_work_that_waits_for_a_thread_is_bounded():
-    async def crowd(threads, release):
-        waiting = [
-            asyncio.create_task(threads.run(release.wait)) for _ in range(uploads.CONNECTIONS)
-        ]
-        await asyncio.sleep(0)
-        try:
-            with pytest.raises(ApiError, match="too many requests"):
-                await asyncio.wait_for(threads.run(int), 30)
-        finally:
-            release.set()
-        await asyncio.gather(*waiting)
-        return await threads.run(lambda: "room again")
+    aside, release, done = Aside(), threading.Event(), threading.Semaphore(0)
+    for _ in range(MOST_WAITING):
+        aside.run(lambda: (release.wait(), done.release()))
+    try:
+        with pytest.raises(ApiError, match="too many requests"):
+            aside.run(int)
+    finally:
+        release.set()
+    assert all(done.acquire(timeout=30) for _ in range(MOST_WAITING))
+    aside.run(done.release)
+    assert done.acquire(timeout=30)
 
-    assert asyncio.run(crowd(Threads(1, "test"), threading.Event())) == "room again"
+
+def test_idle_connections_and_unfinished_heads_hold_nobody_up_and_are_ended(served):
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 20_000), most))
+    with ExitStack() as stack:
+        address = ("127.0.0.1", served.port)
+        idle = [stack.enter_context(socket.create_connection(address, 60)) for _ in range(2100)]
+        for connection in idle[1100:]:
+            connection.sendall(b"GET / HTTP/1.1\r\nX: " + b"x" * 60_000)
+        assert served.post(batch()).json["accepted"] == 1
+        idle[1099].setblocking(False)
+        with pytest.raises(BlockingIOError):  # the batch did not have to wait for these to end
+            idle[1099].recv(1)
+        assert idle[0].recv(12) in (b"", b"HTTP/1.1 408")
+    assert peak_bytes(*workers_of(served)) < 300 * MEGABYTE
 
 
 def test_head_and_odd_paths_are_answered_as_flask_would(served):

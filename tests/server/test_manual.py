@@ -44,7 +44,7 @@ def test_every_setting_is_listed_with_its_default():
 
 
 def test_every_refusal_of_a_batch_is_listed():
-    parts = ("service/ingest/*.py", "service/gateway/*.py", "service/exchange.py", "runtime/*.py")
+    parts = ("service/ingest/*.py", "service/gateway/*.py", "service/d*.py", "runtime/*.py")
     files = [file for part in parts for file in (ROOT / "server/deniable_server").glob(part)]
     source = "".join(file.read_text() for file in files)
     codes = set(re.findall(r'ApiError\(\s*\w+,\s*"(\w+)"', source))

@@ -4,12 +4,9 @@ import logging
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from http.client import HTTPConnection
 
 import pytest
@@ -18,7 +15,6 @@ from deniable import Schema
 from deniable_server.cli import main
 from deniable_server.runtime import http_server
 from deniable_server.runtime.settings import OPTIONS, read_settings
-from deniable_server.runtime.stalled_connections import end_stalled_connections
 from deniable_shared import wire
 from deniable_shared.errors import DeniableError
 from support.aggregator import Aggregator, bearer, fetch, free_port, post, samples, wait_until
@@ -115,25 +111,6 @@ def test_two_workers_share_their_metrics_and_end_with_serve():
         wait_until(lambda: group not in map(os.getpgid, [*workers_of(server), redis_of(server)]))
         server.stop(signal.SIGKILL)
         wait_until(lambda: not any(map(is_running, processes)))
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells how long a socket is silent")
-def test_silent_connections_are_ended_and_no_others():
-    with socket.create_server(("127.0.0.1", 0)) as listener, ExitStack() as stack:
-        address = listener.getsockname()
-
-        def connect():
-            device = stack.enter_context(socket.create_connection(address, timeout=60))
-            return device, stack.enter_context(listener.accept()[0])
-
-        (stalled, _), (active, accepted) = connect(), connect()
-        time.sleep(0.4)
-        active.send(b"a")
-        assert accepted.recv(1) == b"a"
-        end_stalled_connections(address[1], silent_seconds=0.3)
-        assert stalled.recv(1) == b""
-        active.send(b"b")
-        assert accepted.recv(1) == b"b" and connect()
 
 
 def test_mistakes_get_a_message(refusal, served, tmp_path, schema_file, monkeypatch):

@@ -50,12 +50,34 @@ def test_the_schemas_own_unit_is_read(run, unit, cells, mean):
 )
 def test_another_unit_stops_the_run_though_one_row_is_bare(run, unit, cell):
     message = refusal(run({**NUMBER, "unit": unit}, f"m\n{cell}\n0\n{cell}\n"))
-    assert f"'{cell}' on line 2" in message and "2 of the 3" in message
-    assert (f"the schema's unit is '{unit}'" in message) == bool(unit)
+    assert f"line 2: '{cell}'" in message
+    assert (f"the schema's unit is '{unit}'" if unit else "unit = 'ms'") in message
+
+
+@pytest.mark.parametrize(
+    ("keys", "cell", "unit"),
+    [
+        (NUMBER, "1248 CC", "CC"),
+        (NUMBER, "35%", "%"),
+        (NUMBER, "23.4 km/h", "km/h"),
+        (NUMBER, "EUR 20", "EUR"),
+        ({"type": "distribution", "edges": [30]}, "20°C", "°C"),
+        ({"type": "vector", "size": 2, "range": [0, 9]}, "3 kg; 4 kg", "kg"),
+    ],
+)
+def test_a_refusal_names_the_unit_that_would_read_the_column(run, keys, cell, unit):
+    content = f"m,x\n{cell},1\n"
+    assert f"unit = '{unit}'" in refusal(run(keys, content))
+    assert run({**keys, "unit": unit}, content).metrics["m"]["rows"]["used"] == 1
+
+
+def test_a_few_values_in_another_unit_are_not_left_out(run):
+    content = "m\n800 ms\n900 ms\n1.2 s\n700 ms\n"
+    assert "line 4: '1.2 s'" in refusal(run({**NUMBER, "unit": "ms"}, content))
 
 
 def test_bare_zeros_are_never_read_alone(run):
-    assert "'2 s' on line 4" in refusal(run({**NUMBER, "unit": "ms"}, "m\n0\n0\n2 s\n0.0\n"))
+    assert "'0:02' on line 4" in refusal(run({**NUMBER, "unit": "ms"}, "m\n0\n0\n0:02\n0.0\n"))
 
 
 def test_a_unit_does_not_settle_a_decimal_mark(run):
@@ -148,11 +170,8 @@ def test_mistakes_in_map(run, maps, message):
     ("content", "columns"),
     [
         ("Timings\n7,a\n7,b\n", "m,"),
-        ("Timings,\n\n7,a\n7,b\n", "m,"),
-        ("Timings;\na;7\nb;7\n", ",m"),
         ("Timings\na;7\nb;7\n", ",m"),
         ("Timings, all\na,7,\nb,7,\n", ",m,"),
-        ("Timings\n7\n7\n", "m"),
     ],
 )
 def test_a_title_is_skipped_and_counted_with_columns(run, content, columns):

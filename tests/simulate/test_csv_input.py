@@ -7,7 +7,10 @@ import sys
 
 import pytest
 
-from deniable_server.tools.csv_input import CsvError, open_csv, read_numbers
+from deniable_server.tools.csv_input.csv_file import open_csv
+from deniable_server.tools.csv_input.errors import CsvError
+from deniable_server.tools.csv_input.numbers import read_numbers
+from deniable_server.tools.csv_input.options import FileOptions
 
 pytestmark = pytest.mark.quick
 
@@ -28,39 +31,26 @@ def save(tmp_path):
 @pytest.fixture
 def read(save):
     return lambda content, names=("age", "score"), **options: list(
-        read_numbers(save(content), names, **options)
+        read_numbers(save(content), names, FileOptions(**options))
     )
 
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "cp1252"])
+def test_another_encoding_is_refused_until_it_is_named(save, encoding):
+    path = save(PLAIN.encode(encoding))
+    with pytest.raises(CsvError, match="not UTF-8 text; give its --encoding"):
+        list(read_numbers(path, ["age"], FileOptions()))
+    with open_csv(path, ["name"], FileOptions(encoding=encoding)) as file:
+        assert [cells[0] for _, cells in file.rows()] == ["Zoë", "Bo"]
 
 
-@pytest.mark.parametrize("encoding", ENCODINGS)
-def test_encodings(save, encoding):
-    with open_csv(save(PLAIN.encode(encoding)), ["name"]) as file:
-        assert [cells[file.require("name")] for _, cells in file.rows()] == ["Zoë", "Bo"]
-
-
-@pytest.mark.parametrize("encoding", ENCODINGS)
-@pytest.mark.parametrize("word", ["°C", "µs", "€", "ÅÄÖ", "±3", "Łódź", "ไทย", "😀", "\ufffd"])
-def test_short_files_keep_their_characters(save, encoding, word):
-    word = word.encode(encoding, "ignore").decode(encoding) or "½"
-    for rows in (1, 2, 5):
-        with open_csv(save(("m\n" + f"{word}\n" * rows).encode(encoding)), ["m"]) as file:
-            assert [cells for _, cells in file.rows()] == [[word]] * rows
-
-
-@pytest.mark.parametrize("encoding", ENCODINGS)
-def test_characters_across_the_edge_of_a_block(save, monkeypatch, encoding):
-    monkeypatch.setattr("deniable_server.tools.csv_input.source._BLOCK", 32)
-    word = "é" if encoding == "cp1252" else "😀é"
-    for padding in range(22, 34):
-        words = ["a" * padding, *[word] * 20]
-        with open_csv(save("\n".join(["m", *words]).encode(encoding)), ["m"]) as file:
-            assert [cells[0] for _, cells in file.rows()] == words
+def test_an_unknown_encoding(read):
+    with pytest.raises(CsvError, match="unknown encoding: latin-99"):
+        read(PLAIN, encoding="latin-99")
 
 
 SAME_AS_PLAIN = {
+    "byte order mark": "\ufeff" + PLAIN,
     "crlf": PLAIN.replace("\n", "\r\n"),
     "cr": PLAIN.replace("\n", "\r"),
     "no last line end": PLAIN.rstrip(),
@@ -132,16 +122,7 @@ REFUSED = {
     "same name twice": ("age,score,Age\n1,2,3\n", "line 1: columns 1 and 3"),
     "unclosed quote": (PLAIN + '"C,1,2\nD,3,4\n', "line 4: a quote is not closed"),
     "two stray quotes": (PLAIN + '"C,1,2\nD",3,4\n', "line 4: a quote is not closed"),
-    "late bad byte": ((PLAIN + MANY_ROWS).encode() + b"\xff,1,2\n", "line 9004: .*UTF-8"),
-    "early bad byte": (PLAIN.encode() + b"\xff,1,2\n", "line 4: .*UTF-8"),
-    "utf-8 joined to windows-1252": (
-        (PLAIN + MANY_ROWS * 2).encode("cp1252") + "Zoë,1,2\n".encode(),
-        "line 18004: .*UTF-8",
-    ),
-    "early zero byte": (PLAIN + "C,\0,1\n", "line 4: .*UTF-8"),
-    "late zero byte": (PLAIN + MANY_ROWS + "\0\0", "line 9004: .*UTF-8"),
-    "cut utf-16": (PLAIN.encode("utf-16")[:-1], "line 3: .*UTF-8"),
-    "cyrillic code page": (PLAIN.replace("Zoë", "Ирина").encode("cp1251"), "line 2: .*UTF-8"),
+    "late bad byte": ((PLAIN + MANY_ROWS).encode() + b"\xff,1,2\n", "not UTF-8"),
     "totals": (PLAIN + "Total,76,-0.75\n", "line 4: .*totals"),
     "no header": ("A,31,1.5\n", "line 1: no column .* age or score.*--columns"),
     "misspelt column": ("age,scor\n1,2\n", "no column 'score'; did you mean 'scor'"),
@@ -149,8 +130,8 @@ REFUSED = {
     "empty": ("", "is empty"),
     "only delimiters": (",,\n", "no column"),
     "only a header": ("age,score\n", "no rows"),
-    "workbook": (b"PK\x03\x04...", "workbook"),
-    "gzip": (gzip.compress(PLAIN.encode()), "compressed"),
+    "workbook": (b"PK\x03\x04\x9c..", "workbook"),
+    "gzip": (gzip.compress(PLAIN.encode()), "unpack"),
 }
 
 
@@ -177,8 +158,8 @@ def test_columns_option(read, content):
     [
         ("score,age\n1,2\n", "line 1: .*looks like a header"),
         ("Alter,Punkte\n1,2\n", "line 1: .*looks like a header"),
-        ("1,2,3\n", "has 3 cell.*--columns names 2"),
-        ("1,5;2\n", "both ',' and ';'.*sep=;"),
+        ("1,2,3\n", "has 3 cell.*not 2.*name every column"),
+        ("1,5;2\n", "more than one way; give --delimiter"),
     ],
 )
 def test_columns_option_that_does_not_fit(read, content, message):
@@ -187,9 +168,9 @@ def test_columns_option_that_does_not_fit(read, content, message):
 
 
 def test_one_name_for_what_may_be_two_columns(read):
-    with pytest.raises(CsvError, match="has 2 cell"):
+    with pytest.raises(CsvError, match="--delimiter"):
         read("1,5\n2,5\n", ["age"], columns=["age"])
-    assert read("sep=;\n1,5\n2,5\n", ["age"], columns=["age"]) == [[1.5], [2.5]]
+    assert read("1,5\n2,5\n", ["age"], columns=["age"], delimiter="tab") == [[1.5], [2.5]]
 
 
 def test_stray_quotes_in_a_file_of_one_column(read):
@@ -209,7 +190,7 @@ def test_stray_quotes_in_a_file_of_one_column(read):
     ],
 )
 def test_a_value_that_is_also_a_name(save, content, columns):
-    with open_csv(save(content), ["y"], columns) as file:
+    with open_csv(save(content), ["y"], FileOptions(columns), ["y", "n"]) as file:
         assert sorted(cells[-1] for _, cells in file.rows()) == ["n", "y", "y", "y"]
 
 
@@ -219,8 +200,8 @@ def test_a_row_of_values_is_not_taken_for_the_header(read):
 
 
 def test_standard_input(monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(PLAIN.encode("utf-16"))))
-    assert list(read_numbers("-", ["age", "score"])) == VALUES
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(PLAIN.encode())))
+    assert list(read_numbers("-", ["age", "score"], FileOptions())) == VALUES
 
 
 def test_pipe():
@@ -228,7 +209,7 @@ def test_pipe():
     os.write(writing, PLAIN.encode())
     os.close(writing)
     try:
-        assert list(read_numbers(f"/dev/fd/{reading}", ["age", "score"])) == VALUES
+        assert list(read_numbers(f"/dev/fd/{reading}", ["age", "score"], FileOptions())) == VALUES
     finally:
         os.close(reading)
 
@@ -236,4 +217,4 @@ def test_pipe():
 def test_paths_that_are_not_files(tmp_path):
     for path in (tmp_path, tmp_path / "absent.csv"):
         with pytest.raises(CsvError, match="cannot be read"):
-            list(read_numbers(str(path), ["age"]))
+            list(read_numbers(str(path), ["age"], FileOptions()))

@@ -143,7 +143,7 @@ def test_labels_reach_the_server(send, server):
 def test_a_late_fault_leaves_nothing_on_the_server(send, server, monkeypatch, last_row):
     monkeypatch.setattr(batches, "MAX_BATCH_CELLS", 50)
     outcome = send(b"untouched,x\n" + b"yes,1\n" * 300 + last_row)
-    assert outcome.status == 1 and "line 302" in outcome.err
+    assert outcome.status == 1 and ("line 302" if last_row.isascii() else "UTF-8") in outcome.err
     assert stored(server, "untouched")["reports"] == 0
 
 

@@ -125,4 +125,4 @@ def test_weight_must_be_a_count(run, weight):
 def test_a_column_with_nothing_usable_is_refused(run):
     outcome = run(NUMBER, "m\n12 kg\n13 kg\n")
     assert outcome.status == 1
-    assert "'12 kg' on line 2" in outcome.err
+    assert "line 2: '12 kg'" in outcome.err

@@ -32,7 +32,8 @@ def prefix():
 
 @pytest.fixture
 def settings(redis, prefix):
-    return Settings(redis=redis.url, key_prefix=prefix, read_token="read", bulk_token="bulk")
+    tokens = {"read_token": "read", "bulk_token": "bulk"}
+    return Settings(redis=redis.url, key_prefix=prefix, accept_lost_reports=True, **tokens)
 
 
 @pytest.fixture

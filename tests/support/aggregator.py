@@ -123,7 +123,7 @@ def _is_listening(port):
 class Aggregator:
     read_token = "read-token-for-tests"
     bulk_token = "bulk-token-for-tests"
-    command = COMMAND
+    command, words = COMMAND, ("serve",)
 
     def __init__(self, *schemas, dev=True, data_dir=None, flags=(), env=None, port=None):
         self._scratch = tempfile.TemporaryDirectory(prefix="deniable-test-")
@@ -154,7 +154,7 @@ class Aggregator:
         place = ["--port", str(self.port), "--data-dir", str(self.data_dir)]
         with (self.folder / "serve.log").open("a") as log:
             self.process = subprocess.Popen(
-                [*self.command, "serve", *map(str, self.schemas), *place, *self.flags],
+                [*self.command, *self.words, *map(str, self.schemas), *place, *self.flags],
                 cwd=self.folder,
                 env=clean_env(**self.env),
                 stdout=log,

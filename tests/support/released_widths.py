@@ -27,7 +27,7 @@ for line in sys.stdin:
     text, tallies = json.loads(line)
     schema = Schema.parse(text)
     source = MemorySource(schema)
-    for window, labels, counts, reports in tallies:
+    for window, labels, counts, _ in tallies:
         source.add_counts(schema.definition("m"), window, labels, np.array(counts))
     arms = [Query(labels={"arm": frozenset(arm)}) for arm in "ab"]
     replies = run_query(source, "notes", "m", Query()), run_comparison(source, "notes", "m", *arms)
@@ -71,7 +71,7 @@ def width_ratios():
         text = HEADER + 'delta = 0.1\n[labels]\narm = ["a", "b"]\n' + metric_toml(**population.keys)
         schema, tallies = Schema.parse(text), list(_tallies(population, devices, days))
         source = MemorySource(schema)
-        for window, labels, counts, reports in tallies:
+        for window, labels, counts, _ in tallies:
             source.add_counts(schema.definition("m"), window, labels, np.array(counts))
         ours[name] = (
             run_query(source, "notes", "m", Query()),

@@ -4,6 +4,8 @@ Each command is a module here with `add_arguments(parser)` and `run(arguments) -
 one that runs is imported, so `init` and `check` work without the `server` extra.
 """
 
+from __future__ import annotations
+
 import argparse
 import codecs
 import io
@@ -19,11 +21,13 @@ from deniable_shared.errors import DeniableError, suggest
 COMMANDS = {
     "init": ("init", "write a starter schema"),
     "check": ("check", "validate a schema and print its privacy statement"),
+    "upgrade": ("upgrade", "rewrite an older schema as format 3"),
     "plan": ("plan", "show the errors to expect from a number of devices"),
     "audit": ("audit", "test the randomizer against a schema's promises"),
-    "manifest": ("manifest", "print a schema as JSON, for the TypeScript SDK"),
+    "manifest": ("manifest", "compile a schema for the TypeScript or Java SDK"),
     "mdm-study": ("mdm_study", "compare MDM with Laplace and auto on a CSV file"),
     "serve": ("serve", "run the aggregator"),
+    "mixer": ("mixer", "run a mixer, admit an app to it, or fetch from one"),
     "demo": ("demo", "run everything on a generated fleet"),
     "simulate": ("simulate", "randomize a CSV file or generated devices; show truth and estimate"),
     "query": ("query", "print estimates from an aggregator"),
@@ -35,6 +39,7 @@ COMMANDS = {
     "import": ("import_", "load an export into a store"),
     "compact": ("compact", "fold a store's ended windows into their compact form now"),
     "retention": ("retention", "show or set how long an app's counts are kept"),
+    "exclude": ("exclude", "leave a window with fake reports out of queries"),
     "delete": ("delete", "delete an app or a metric for good"),
 }
 
@@ -42,6 +47,9 @@ _IN_ASCII = {"±": "+/-", "≥": ">=", "≤": "<="}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036 (the SDK, which comes with it, runs on 3.9)
+        print("deniable: the command needs Python 3.11 or later; the SDK does not", file=sys.stderr)
+        return 1
     codecs.register_error("deniable.spell", _spell_in_ascii)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -82,7 +90,8 @@ def _run(argv: list[str]) -> int:
     try:
         command = import_module(f"{__name__}.{module}")
         command.add_arguments(parser)
-        return int(command.run(parser.parse_intermixed_args(argv[1:])))
+        parse = parser.parse_args if name == "mixer" else parser.parse_intermixed_args
+        return int(command.run(parse(argv[1:])))
     except ModuleNotFoundError as error:
         if (error.name or "deniable").startswith("deniable"):
             raise

@@ -6,7 +6,8 @@ from importlib.util import find_spec
 from tqdm import tqdm
 
 from deniable_server.text.tables import text_table
-from deniable_server.tools.csv_input import DECIMAL_MARKS, read_numbers
+from deniable_server.tools.csv_input.numbers import read_numbers
+from deniable_server.tools.csv_input.options import FileOptions
 from deniable_server.tools.mdm_study.measure import POWERS, Norms, Result
 from deniable_shared.core.plain import to_numbers
 from deniable_shared.errors import DeniableError
@@ -18,8 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--csv", required=True, metavar="FILE", help="one record in each row")
     add("--use", required=True, type=_names, metavar="A,B", help="the numeric columns of the norm")
-    add("--columns", type=_names, metavar="A,B", help="names for a file that has no header")
-    add("--decimal", choices=DECIMAL_MARKS, help="the decimal mark, where the file leaves it open")
+    FileOptions.add_to(parser)
     add("--confidence", type=float, default=0.95, help="of constant-C's error bound; default: 0.95")
     add("--plot", metavar="FILE", help="write a figure (.png, .svg or .pdf); needs the study extra")
 
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> int:
         raise DeniableError("--confidence must be between 0 and 1, such as 0.95")
     if arguments.plot and not find_spec("matplotlib"):
         raise DeniableError('--plot needs the study extra: pip install ".[study]"')
-    rows = list(read_numbers(arguments.csv, arguments.use, arguments.columns, arguments.decimal))
+    rows = list(read_numbers(arguments.csv, arguments.use, FileOptions.given(arguments)))
     records = [to_numbers(row) for row in rows if None not in row]
     print(f"{len(records):,} records; {len(rows) - len(records):,} left out for a missing value")
     results = {}

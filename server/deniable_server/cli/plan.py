@@ -3,12 +3,15 @@
 from argparse import ArgumentParser, Namespace
 from fractions import Fraction
 
-from deniable_server.tools.planning.allocation import allocations, recommended
-from deniable_server.tools.planning.forecast import Goal
+from deniable_server.tools.planning.allocation import allocations, live_private, recommended
+from deniable_server.tools.planning.forecast import Goal, error_of
+from deniable_server.tools.planning.routes_text import ALONE, MIXED, routes_text, telling_text
 from deniable_server.tools.planning.schema_file import SchemaFile
+from deniable_server.tools.planning.telling import Question
 from deniable_server.tools.planning.text import allocation_text, plan_text
 from deniable_server.tools.simulation.schedule import DEFAULT_DAYS, MOST_DAYS
 from deniable_shared.errors import DeniableError
+from deniable_shared.manifest_upgrade import WHEN_SHORT_RETIRED
 from deniable_shared.schema import Schema
 from deniable_shared.schema.metric import MIN_EPSILON
 
@@ -38,6 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="EPSILON",
         help="recommend draws, epsilons and weights for this budget, such as 8",
     )
+    add("--tell", metavar="A:B", help="the months to tell two shares apart: 3%%:4%%, or 0:0.5%%")
     add("--write", metavar="FILE", help="write the recommended schema, with its comments kept")
 
 
@@ -45,11 +49,31 @@ def run(arguments: Namespace) -> int:
     _check(arguments)
     file = SchemaFile(arguments.schema)
     schema, is_recommending = file.schema, arguments.yearly_epsilon is not None
-    days = arguments.days or (DEFAULT_DAYS if is_recommending or schema.budget.draws else None)
-    goal = Goal(arguments.devices, days, arguments.target_error)
+    if schema.budget.when_short and not is_recommending:
+        raise DeniableError(f"{file.path}: {WHEN_SHORT_RETIRED}")
+    is_rationed = is_recommending or schema.budget.draws or schema.mixer
+    goal = Goal(
+        arguments.devices,
+        arguments.days or (DEFAULT_DAYS if is_rationed else None),
+        arguments.target_error,
+    )
     if not is_recommending:
-        print(plan_text(schema, goal))
+        both = (schema, file.by_other_route())
+        routes = {
+            MIXED if each.mixer else ALONE: each
+            for each in sorted(filter(None, both), key=lambda each: bool(each.mixer))
+        }
+        if arguments.tell:
+            print(telling_text(routes, Question.parse(arguments.tell), goal.devices))
+        else:
+            parts = [] if schema.mixer else [plan_text(schema, goal)]
+            print(
+                *parts, *([routes_text(schema, routes, goal)] if schema.metrics else []), sep="\n\n"
+            )
         return 0
+    if schema.mixer:
+        raise DeniableError("with a mixer every metric answers, so there is no budget to share out")
+    before = {each.name: error_of(schema, each, goal) for each in live_private(schema)}
     yearly = Fraction(str(arguments.yearly_epsilon))
     found = allocations(schema, file.mechanisms(), yearly, goal)
     chosen = recommended(found)
@@ -63,7 +87,10 @@ def run(arguments: Namespace) -> int:
             f"old figures.\n`deniable check {arguments.write}` says what it promises."
         )
     print(
-        allocation_text(found, chosen, yearly, schema), plan_text(schema, goal), ending, sep="\n\n"
+        allocation_text(found, chosen, yearly, schema, before),
+        plan_text(schema, goal),
+        ending,
+        sep="\n\n",
     )
     return 0
 
@@ -80,5 +107,7 @@ def _check(arguments: Namespace) -> None:
         raise DeniableError(
             f"--yearly-epsilon must be from {MIN_EPSILON} to {_MOST_YEARLY_EPSILON:,}, such as 8"
         )
+    if arguments.tell and yearly is not None:
+        raise DeniableError("--tell asks about the schema as it is; omit --yearly-epsilon")
     if arguments.write and yearly is None:
         raise DeniableError("--write writes a recommendation; add --yearly-epsilon, such as 8")

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from deniable_server import defaults
-from deniable_server.tools.publish.figures import MonthReader, Policy, updated
+from deniable_server.tools.publish.figures import MonthReader, Policy
 from deniable_server.tools.publish.folder import SiteFolder
 from deniable_server.tools.publish.site import site_files
 from deniable_server.tools.remote import Remote, app_path
@@ -24,10 +24,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=int,
         default=100,
         metavar="N",
-        help="withhold any smaller group; default: %(default)s",
+        help="withhold a month, a string or a label's value with fewer; default: %(default)s",
     )
     add("--strings", action="store_true", help="list the strings that are discovered")
     add("--metric", action="append", metavar="NAME", help="publish only this one; repeatable")
+    add(
+        "--label",
+        action="append",
+        metavar="NAME",
+        help="give shares of devices by it; default: platform and version",
+    )
     parser.epilog = (
         "The token comes from DENIABLE_READ_TOKEN, or from a local server's data folder."
     )
@@ -44,17 +50,21 @@ def run(arguments: Namespace) -> int:
         if name not in known:
             raise DeniableError(f"'{app}' has no metric '{name}'; {suggest(name, known)}")
 
-    policy = Policy(arguments.min_reports, arguments.strings)
-    reader = MonthReader(remote, schemas, policy)
-    current = {name: reader.months(name) for name in arguments.metric or known}
-    earlier = folder.earlier["metrics"]
-    metrics = {name: updated(earlier.get(name, {}), months) for name, months in current.items()}
+    labels = dict.fromkeys(name for schema in reversed(schemas) for name in schema.labels)
+    for name in arguments.label or ():
+        if name not in labels:
+            raise DeniableError(f"'{app}' has no label '{name}'; {suggest(name, labels)}")
+
+    usual = [name for name in ("platform", "version") if name in labels]
+    policy = Policy(arguments.min_reports, arguments.strings, arguments.label or usual)
+    reader, earlier = MonthReader(remote, schemas, policy), folder.earlier["metrics"]
+    metrics = {
+        name: reader.months(name, earlier.get(name, {})) for name in arguments.metric or known
+    }
     folder.write(site_files(schemas, metrics, policy), metrics)
 
     for name, months in metrics.items():
         withheld = sum(not figures for figures in months.values())
-        kept = sum(figures is not current[name][month] for month, figures in months.items())
-        line = f"{name}: {counted(len(months) - withheld, 'month')} published, {withheld} withheld"
-        print(line + (f"; {kept} left as before, for too few new reports" if kept else ""))
+        print(f"{name}: {counted(len(months) - withheld, 'month')} published, {withheld} withheld")
     print(f"Wrote {arguments.out / 'index.html'}")
     return 0

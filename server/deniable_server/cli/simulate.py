@@ -4,7 +4,7 @@ import json
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from deniable_server.tools.csv_input import DECIMAL_MARKS
+from deniable_server.tools.csv_input.options import FileOptions
 from deniable_server.tools.simulation.csv_fleet import CsvOptions
 from deniable_server.tools.simulation.request import simulate
 from deniable_server.tools.simulation.schedule import DEFAULT_DAYS, MOST_DAYS
@@ -22,9 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--days",
         type=_count,
         metavar="N",
-        help=f"run each device for N days; default: {DEFAULT_DAYS} with draws, else one window",
+        help=f"run each device for N days; default: {DEFAULT_DAYS} with draws or a mixer, else one window",
     )
-    add("--columns", metavar="A,B,..", help="the columns' names, if the file has no header")
     add(
         "--map",
         type=_mapping,
@@ -33,20 +32,28 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="read a metric or a label from a column of another name; may be repeated",
     )
     add("--weight", metavar="COLUMN", help="the column that says how many devices a row stands for")
-    add("--decimal", choices=DECIMAL_MARKS, help="the decimal mark, if the file leaves it open")
     add("--url", help="send the reports through this server, where they stay")
+    add("--mixer", metavar="URL", help="with --url, the mixer of a schema that names one")
     add("--runs", type=_count, default=1, metavar="N", help="repeat, and measure the error")
     add("--json", action="store_true", help="print the query replies, with a truth in each")
+    FileOptions.add_to(parser)
     parser.epilog = "--url takes its tokens from DENIABLE_BULK_TOKEN and DENIABLE_READ_TOKEN."
 
 
 def run(arguments: Namespace) -> int:
     if arguments.url and arguments.runs > 1:
         raise DeniableError("--runs would count each device many times on the server; omit --url")
+    if arguments.mixer and not arguments.url:
+        raise DeniableError("--mixer needs --url, the aggregator that fetches from it")
     if (arguments.days or 0) > MOST_DAYS:
         raise DeniableError(f"--days must be from 1 to {MOST_DAYS:,}")
     results, notes = simulate(
-        arguments.schema, _devices(arguments), arguments.days, arguments.url, arguments.runs
+        arguments.schema,
+        _devices(arguments),
+        arguments.days,
+        arguments.url,
+        arguments.runs,
+        arguments.mixer,
     )
     if arguments.json:
         replies = {name: result.to_json() for name, result in results.items()}
@@ -60,15 +67,15 @@ def run(arguments: Namespace) -> int:
 
 def _devices(arguments: Namespace) -> CsvOptions | int:
     if arguments.csv is not None:
-        columns = None if arguments.columns is None else arguments.columns.split(",")
         mapped: dict[str, str] = {}
         for heading, name in arguments.map or ():
             if mapped.setdefault(name, heading) != heading:
                 raise DeniableError(f"--map gives '{name}' two columns; keep one")
-        return CsvOptions(arguments.csv, columns, mapped, arguments.weight, arguments.decimal)
-    for option in ("columns", "map", "weight", "decimal"):
+        return CsvOptions(arguments.csv, mapped, arguments.weight, FileOptions.given(arguments))
+    for option in ("map", "weight", *FileOptions._fields):
         if getattr(arguments, option) is not None:
-            raise DeniableError(f"--{option} describes a file, so it needs --csv, not --devices")
+            flag = option.replace("_", "-")
+            raise DeniableError(f"--{flag} describes a file, so it needs --csv, not --devices")
     return int(arguments.devices)
 
 

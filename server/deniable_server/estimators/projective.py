@@ -80,8 +80,8 @@ class ProjectiveEstimator(ShareEstimator):
         few = np.minimum(sums.sizes, self.values - sums.sizes)
         if len(few) * self.values > _PAIRS_AT_ONCE and np.median(few) <= 2:
             # Too many to work out each. Two values' scores are all but independent.
-            without, held = few * self.noise_variance(0), self.noise_variance(1)
-            holding = without - self.noise_variance(0) + held
+            without = few * self.noise_variance(0)
+            holding = without - self.noise_variance(0) + self.noise_variance(1)
             is_small = few == sums.sizes
             return SumNoise(
                 np.where(is_small, without, holding), np.where(is_small, holding, without)

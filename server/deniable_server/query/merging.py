@@ -145,7 +145,9 @@ def differences(old: Definition, new: Definition) -> list[str]:
     if old.type.name == new.type.name:
         before, after = {**old_keys, **before}, {**new_keys, **after}
     before["scope"], after["scope"] = old.scope, new.scope
-    return list(_differences(before, after))
+    flags = [each.pop("hides_occurrence", False) for each in (before, after)]
+    hidden = [f"a run that records nothing {'now answers' if flags[1] else 'no longer says so'}"]
+    return [*_differences(before, after), *hidden * (flags[0] != flags[1])]
 
 
 def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:

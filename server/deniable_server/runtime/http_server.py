@@ -1,28 +1,33 @@
-"""Run the aggregator's workers on Granian."""
+"""Run a service's workers on Granian."""
 
 import errno
 import gc
 import os
+import resource
 import signal
 import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing import parent_process
-from multiprocessing.sharedctypes import RawValue
-from typing import Any
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+from typing import Any, TypeVar
 
+from granian import Granian
 from granian.constants import HTTPModes, Interfaces, Loops
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
-from granian.server.mp import MPServer
 
-from deniable_server.runtime.stalled_connections import end_stalled_connections
-from deniable_server.runtime.uploads import CONNECTIONS
+from deniable_server.runtime.bodies import CONNECTIONS
+from deniable_server.runtime.parallel import follow_parent
+from deniable_server.store import StoreUnavailable
 from deniable_shared.errors import DeniableError
 
+T = TypeVar("T")
+
 GRACE_SECONDS = 20
-SILENT_SECONDS = 120  # also the longest that a query can take
+# For a request's head, and so also for a connection that sends nothing.
+HEAD_SECONDS, _HEAD_BYTES = 5, 64 * 1024
 _PORT_WAIT_SECONDS = 1.5
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
@@ -53,42 +58,70 @@ def claim_address(host: str, port: int) -> str:
         time.sleep(0.05)
 
 
-def run_server(
-    load: Callable[[], Any], address: str, port: int, workers: int, banner: str = ""
-) -> None:
-    """Serve until SIGTERM or SIGINT. Each worker calls `load` for its RSGI application."""
-    worker = _Worker(load, port)
+def run_server(factory: str, address: str, port: int, workers: int, banner: str) -> None:
+    """Serve until SIGTERM or SIGINT. `factory` names what gives a worker its ASGI application."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, 4 * CONNECTIONS)), most))
+    is_up = threading.Event()
+    threading.Thread(target=_announce, args=(address, port, banner, is_up), daemon=True).start()
     while True:
-        server = _granian(address, port, workers)
-        server.banner, banner = banner, ""
-        with suppress(SystemExit):
-            server.serve(target_loader=worker, wrap_loader=False)
-        if worker.cannot_load.value:
-            raise DeniableError("a worker could not start; the cause is above")
-        # Granian gives up on a worker that dies twice in five seconds, even if it was killed.
-        if server.interrupt_signal or not server.interrupt_children:
+        try:
+            _granian(factory, address, port, workers).serve()
             return
+        except SystemExit as stop:
+            # Granian gives up on a worker that dies twice in five seconds, even if it was killed.
+            if not stop.code:
+                return
+            if not is_up.is_set():
+                raise DeniableError("a worker could not start; the cause is above") from None
 
 
-class _Server(MPServer):
-    banner = ""
+def start_worker(load: Callable[[], T]) -> T:
+    """For a factory to call first."""
+    # Ctrl-C must reach the parent alone: a second signal can deadlock a worker's shutdown.
+    os.setpgid(0, 0)
+    # Until Granian installs its own, a forked worker has the parent's handlers.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    follow_parent()
+    while True:
+        try:
+            loaded = load()
+            break
+        except StoreUnavailable:
+            time.sleep(0.2)  # a worker that is replaced during an outage waits for its end
+        except DeniableError as error:
+            raise SystemExit(f"deniable: {error}") from None
+    # By default, collections would walk the batches in flight, and all that was imported.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    return loaded
 
-    def startup(self, *arguments: Any, **named: Any) -> None:
-        """Print the banner only once the port takes connections, since scripts wait for it."""
-        super().startup(*arguments, **named)  # type: ignore[no-untyped-call]
-        while not self.main_loop_interrupt.wait(0.01):
-            with suppress(OSError), socket.create_connection((self.bind_addr, self.bind_port), 1):
-                return print(self.banner, end="", flush=True)
+
+def _announce(address: str, port: int, banner: str, is_up: threading.Event) -> None:
+    """Only once a worker answers, since scripts wait for the banner."""
+    while not is_up.is_set():
+        time.sleep(0.02)
+        with suppress(OSError, HTTPException), closing(HTTPConnection(address, port)) as connection:
+            connection.request("GET", "/livez")
+            connection.getresponse()
+            is_up.set()
+    print(banner, end="", flush=True)
 
 
-def _granian(address: str, port: int, workers: int) -> _Server:
+def _granian(factory: str, address: str, port: int, workers: int) -> Any:
     to_stderr = {"class": "logging.StreamHandler", "formatter": "generic"}
-    return _Server(
-        "deniable",
+    return Granian(
+        factory,
+        factory=True,
         address=address,
         port=port,
-        interface=Interfaces.RSGI,
+        interface=Interfaces.ASGI,
         http=HTTPModes.http1,
+        http1_settings=HTTP1Settings(
+            header_read_timeout=HEAD_SECONDS * 1000, max_buffer_size=_HEAD_BYTES
+        ),
         websockets=False,
         workers=workers,
         loop=Loops.uvloop,
@@ -98,41 +131,3 @@ def _granian(address: str, port: int, workers: int) -> _Server:
         log_level=LogLevels.error,
         log_dictconfig={"handlers": {"console": to_stderr, "access": {**to_stderr}}},
     )
-
-
-class _Worker:
-    """Made in the parent, and called in each worker."""
-
-    def __init__(self, load: Callable[[], Any], port: int) -> None:
-        self._load, self._port = load, port
-        self.cannot_load = RawValue("b", 0)
-
-    def __call__(self) -> Any:
-        # Ctrl-C must reach the parent alone: a second signal can deadlock a worker's shutdown.
-        os.setpgid(0, 0)
-        # Until Granian installs its own, a forked worker has the parent's handlers.
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        threading.Thread(target=self._follow_parent, daemon=True).start()
-        threading.Thread(target=self._end_stalled, daemon=True).start()
-        try:
-            application = self._load()
-        except Exception as error:
-            self.cannot_load.value = 1
-            if isinstance(error, DeniableError):
-                raise SystemExit(f"deniable: {error}") from None
-            raise
-        # By default, collections would walk the batches in flight, and all that was imported.
-        gc.freeze()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        return application
-
-    def _follow_parent(self) -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    def _end_stalled(self) -> None:
-        while True:
-            time.sleep(SILENT_SECONDS / 6)
-            end_stalled_connections(self._port, SILENT_SECONDS)

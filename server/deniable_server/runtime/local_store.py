@@ -16,8 +16,8 @@ FINDING_OPTIONS = tuple(name for name in STORE_OPTIONS if name != "shards")
 
 
 @contextmanager
-def reach_store(settings: Settings, may_create: bool) -> Iterator[Store]:
-    """In --redis; else in the data folder, whose Redis is started for the while if need be."""
+def reach_redis(settings: Settings, may_create: bool) -> Iterator[Settings]:
+    """At --redis; else in the data folder, whose Redis is started for the while if need be."""
     with ExitStack() as stack:
         url, folder = settings.redis, settings.data_dir
         if not url:
@@ -29,7 +29,13 @@ def reach_store(settings: Settings, may_create: bool) -> Iterator[Store]:
                 )
             if not (url and is_ready(url)):
                 url = stack.enter_context(embedded_redis(folder, may_fetch=False))
-        yield stack.enter_context(closing(Store(replace(settings, redis=url), may_create)))
+        yield replace(settings, redis=url)
+
+
+@contextmanager
+def reach_store(settings: Settings, may_create: bool) -> Iterator[Store]:
+    with reach_redis(settings, may_create) as reached, closing(Store(reached, may_create)) as store:
+        yield store
 
 
 def free_disk(settings: Settings, store: Store) -> None:

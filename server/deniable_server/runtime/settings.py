@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +22,10 @@ class Settings(StoreSettings):
     workers: int = 1
     base_path: str = ""
     rate_limit: int = 20_000
+    address_limit: int = 1000
+    accept_lost_reports: bool = False
+    mixer: str | None = None
+    mixer_token: str | None = field(default=None, repr=False)
     data_dir: Path = Path(defaults.DATA_DIR)
     gateway_keys: Path | None = None
     read_token: str | None = field(default=None, repr=False)
@@ -35,6 +39,11 @@ class Settings(StoreSettings):
             )
         if self.read_token and self.read_token == self.bulk_token:
             raise DeniableError("DENIABLE_BULK_TOKEN must differ from DENIABLE_READ_TOKEN")
+
+    @property
+    def daily_batches(self) -> int:
+        """One address's limit in each worker, or 0 for none."""
+        return 0 if self.dev else -(-self.address_limit // self.workers)
 
     @property
     def key_file(self) -> Path:
@@ -87,6 +96,9 @@ OPTIONS = {
     "workers": _Option(_whole(1, 256), "N", "worker processes"),
     "base_path": _Option(_base_path, "PATH", "serve under this path"),
     "rate_limit": _Option(_whole(1, 10**9), "N", "device batches a second, for each worker"),
+    "address_limit": _Option(_whole(0, 10**9), "N", "batches a day from one address; 0 for any"),
+    "accept_lost_reports": _Option(_switch, "", "serve on a Redis that can lose what it confirmed"),
+    "mixer": _Option(_matching(r"https?://\S+", "a mixer's URL"), "URL", "fetch shuffles from it"),
     "data_dir": _Option(_path, "DIR", "holds the embedded Redis's files"),
     "gateway_keys": _Option(_path, "FILE", "the gateway's private keys (default: in --data-dir)"),
     "redis": _Option(
@@ -113,10 +125,15 @@ STORE_OPTIONS = ("data_dir", "redis", "key_prefix", "shards")
 _token = _matching("[!-~]+", "printable ASCII, with no spaces")
 
 
-def add_flags(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+_TOKENS = ("read_token", "bulk_token", "mixer_token")
+
+
+def add_flags(
+    parser: argparse.ArgumentParser, names: Iterable[str], usual: Settings | None = None
+) -> None:
     parser.epilog = "Each flag is also a variable: --data-dir is DENIABLE_DATA_DIR."
     for name in names:
-        option, default = OPTIONS[name], getattr(Settings, name)
+        option, default = OPTIONS[name], getattr(usual or Settings, name)
         if option.parse is _switch:
             parser.add_argument(_flag(name), action="store_const", const="1", help=option.help)
         else:
@@ -124,11 +141,13 @@ def add_flags(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
             parser.add_argument(_flag(name), metavar=option.metavar, help=summary)
 
 
-def read_settings(names: Iterable[str], flags: Mapping[str, Any] | None = None) -> Settings:
+def read_settings(
+    names: Iterable[str], flags: Mapping[str, Any] | None = None, usual: Settings | None = None
+) -> Settings:
     """The named options and the tokens; a flag wins over its variable, and empty means unset."""
     flags = flags or {}
     # Tokens have no flags, because other users of a machine can read command lines.
-    parsers = {"read_token": _token, "bulk_token": _token}
+    parsers: dict[str, Callable[[str], Any]] = dict.fromkeys(_TOKENS, _token)
     parsers.update({name: OPTIONS[name].parse for name in names})
     values: dict[str, Any] = {}
     for name, parse in parsers.items():
@@ -140,7 +159,14 @@ def read_settings(names: Iterable[str], flags: Mapping[str, Any] | None = None) 
             except ValueError as error:
                 raise DeniableError(f"{source} {error}") from None
     listed = filter(None, os.environ.get("DENIABLE_SCHEMA", "").split(os.pathsep))
-    return Settings(schemas=tuple(flags.get("schemas") or listed), **values)
+    return replace(usual or Settings(), schemas=tuple(flags.get("schemas") or listed), **values)
+
+
+def export_settings(settings: Settings) -> None:
+    """Into this process's environment, for its workers to read back."""
+    for name in (*OPTIONS, *_TOKENS):
+        value = getattr(settings, name)
+        os.environ[f"DENIABLE_{name.upper()}"] = "" if value is None else str(value)
 
 
 def _flag(name: str) -> str:

@@ -118,7 +118,7 @@ class Access:
         if self.dev:
             # Any site the developer visits can reach this port, and browsers always say so.
             return "HTTP_ORIGIN" not in environ
-        return "HTTP_AUTHORIZATION" in environ and _matches(_bearer(environ), self._bulk_token)
+        return "HTTP_AUTHORIZATION" in environ and is_token(bearer(environ), self._bulk_token)
 
     def bulk_refusal(self) -> ApiError:
         if self.dev:
@@ -133,23 +133,11 @@ class Access:
             "bulk batches need the server's DENIABLE_BULK_TOKEN as a bearer token",
         )
 
-    def allows_host(self, environ: WSGIEnvironment) -> bool:
-        """Under --dev, not what came through a proxy or through another name for this port."""
-        return not self.dev or (
-            is_loopback(re.sub(r":\d*$", "", environ.get("HTTP_HOST", "")).strip("[]"))
-            and is_loopback(environ.get("REMOTE_ADDR", ""))
-            and environ.keys().isdisjoint(_PROXY_HEADERS)
-        )
-
-    def host_refusal(self) -> ApiError:
-        message = "--dev answers only requests made straight to localhost; serve without it"
-        return ApiError(403, "dev_only", message)
-
     def _by_bearer(self) -> Reader | None:
-        return self._owner_of(_bearer(request.environ))
+        return self._owner_of(bearer(request.environ))
 
     def _owner_of(self, token: str) -> Reader | None:
-        if _matches(token, self._read_token):
+        if is_token(token, self._read_token):
             return Reader()
         if self._read_token and token.strip() and token.isascii():
             found = self._store.tokens.find(token.strip())
@@ -201,6 +189,20 @@ class VisibleSource:
         return reader is not None and reader.sees(app)
 
 
+def is_direct(environ: WSGIEnvironment) -> bool:
+    """Whether it came from this machine, through no proxy and by no other name for this port."""
+    return (
+        is_loopback(re.sub(r":\d*$", "", environ.get("HTTP_HOST", "")).strip("[]"))
+        and is_loopback(environ.get("REMOTE_ADDR", ""))
+        and environ.keys().isdisjoint(_PROXY_HEADERS)
+    )
+
+
+def host_refusal() -> ApiError:
+    message = "--dev answers only requests made straight to localhost; serve without it"
+    return ApiError(403, "dev_only", message)
+
+
 def is_loopback(host: str) -> bool:
     try:
         return host.lower() in ("localhost", "127.0.0.1") or ip_address(host).is_loopback
@@ -208,12 +210,12 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def _bearer(environ: WSGIEnvironment) -> str:
+def bearer(environ: WSGIEnvironment) -> str:
     scheme, _, token = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     return str(token) if scheme.lower() == "bearer" else ""
 
 
-def _matches(submitted: str, token: str | None) -> bool:
+def is_token(submitted: str, token: str | None) -> bool:
     given = submitted.strip().encode(errors="backslashreplace")
     return bool(token) and hmac.compare_digest(given, (token or "").encode())
 

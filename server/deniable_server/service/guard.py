@@ -16,6 +16,11 @@ RUNNING = 2
 WAITING = 14
 _WAIT_SECONDS = 30
 _OPEN_ENDPOINTS = ("monitoring.healthz", "monitoring.livez", "dashboard.asset")
+# These read no counts, so they need not wait behind queries that do.
+_LIGHT_ENDPOINTS = (
+    *("query.openapi", "query.apps", "query.metrics", "query.schemas", "monitoring.metrics"),
+    *("dashboard.home", "dashboard.ingest", "dashboard.sign_in"),
+)
 
 
 class QueryGate:
@@ -49,7 +54,7 @@ def guard(app: Flask, access: Access) -> None:
         if not access.identify():
             if "dashboard" not in request.blueprints:  # which sends its visitors to sign in
                 raise access.read_refusal()
-        elif request.blueprint != "monitoring" and request.method in ("GET", "HEAD"):
+        elif request.endpoint not in _LIGHT_ENDPOINTS and request.method in ("GET", "HEAD"):
             g.turn = ExitStack()
             g.turn.enter_context(gate.turn())
 

@@ -2,7 +2,7 @@
 
 import threading
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any
@@ -12,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from deniable_server.service.access import Access, Reader
+from deniable_server.service.access import Access
 from deniable_server.service.api_error import ApiError
 from deniable_server.store import Store, StoreUnavailable
 from deniable_server.store.counters import AppCounts, Counters
@@ -30,8 +30,13 @@ def observe_latency(counters: Counters, seconds: float) -> None:
     counters.add(_LATENCY, "microseconds", int(seconds * 1e6))
 
 
-def monitoring_blueprint(store: Store, access: Access) -> Blueprint:
-    blueprint, probe = Blueprint("monitoring", __name__), _Probe(store)
+def monitoring_blueprint(
+    probe: Callable[[], None],
+    collector: Callable[[bool], Collector],
+    problem: Callable[[], str | None] = lambda: None,
+) -> Blueprint:
+    """`probe` fails as storing a batch would, and `collector` hears whether it did."""
+    blueprint, rationed = Blueprint("monitoring", __name__), _Probe(probe)
 
     @blueprint.get("/livez")
     def livez() -> dict[str, str]:
@@ -39,15 +44,15 @@ def monitoring_blueprint(store: Store, access: Access) -> Blueprint:
 
     @blueprint.get("/healthz")
     def healthz() -> dict[str, str]:
-        if not probe.can_store():
+        if not rationed.can_store():
             raise ApiError(503, "store_unavailable", "reports cannot be stored now")
+        if found := problem():
+            raise ApiError(503, "keys_unavailable", found)
         return {"status": "ok"}
 
     @blueprint.get("/metrics")
     def metrics() -> Response:
-        reader = access.reader()
-        assert reader  # the guard let it in
-        text = generate_latest(_StoreCollector(store, probe.can_store(), reader))
+        text = generate_latest(collector(rationed.can_store()))
         return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return blueprint
@@ -56,13 +61,13 @@ def monitoring_blueprint(store: Store, access: Access) -> Blueprint:
 class _Probe:
     """Anyone may ask, so only a few wait for Redis, and the others get the latest answer."""
 
-    def __init__(self, store: Store) -> None:
-        self._store, self._asking, self._latest = store, threading.Semaphore(_PROBES), True
+    def __init__(self, probe: Callable[[], None]) -> None:
+        self._probe, self._asking, self._latest = probe, threading.Semaphore(_PROBES), True
 
     def can_store(self) -> bool:
         if self._asking.acquire(blocking=False):
             try:
-                self._store.commits.probe()
+                self._probe()
                 self._latest = True
             except StoreUnavailable:
                 self._latest = False
@@ -71,10 +76,12 @@ class _Probe:
         return self._latest
 
 
-class _StoreCollector(Collector):
+class StoreCollector(Collector):
     """Reads the store's totals, so whichever worker is scraped gives the same answer."""
 
-    def __init__(self, store: Store, is_up: bool, reader: Reader) -> None:
+    def __init__(self, store: Store, access: Access, is_up: bool) -> None:
+        reader = access.reader()
+        assert reader  # the guard let it in
         self._store, self._is_up, self._reader = store, is_up, reader
 
     def collect(self) -> Iterator[Metric]:

@@ -15,6 +15,7 @@ OBSTACLES = {
     "export": "an export of this store is under way; try again when it ends",
     "import": "an import into this store is unfinished; run `deniable import` on its file again",
     "fold": "another process is folding",
+    "fetch": "another process is fetching shuffles",
     "used": (
         "this store already holds reports, and adding an export to them could count some twice; "
         "import into a new store (another --data-dir, --redis or --key-prefix)"
@@ -81,6 +82,12 @@ def pause_window(layout: Layout, app: str, window: int) -> Claim:
     """Batches of this window get a 503 and retry. An aggregator of format 1 refuses every batch."""
     name = f"{secrets.token_hex(8)} {app}:{window}:"
     return Claim(layout, [(each.state, each.pause) for each in layout.shards], "export", name)
+
+
+def turn_to_fetch(layout: Layout) -> Claim:
+    """It only saves work: a shuffle that is fetched twice counts once."""
+    keys = [(layout.shared.meta, layout.shared.fetching)]
+    return Claim(layout, keys, "fetch", secrets.token_hex(8))
 
 
 def turn_to_fold(layout: Layout) -> Claim:

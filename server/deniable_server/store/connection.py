@@ -10,13 +10,14 @@ from typing import Any
 
 from redis import Redis, RedisCluster
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisClusterException, RedisError
+from redis.exceptions import RedisClusterException, RedisError, ResponseError
 from redis.retry import Retry
 
 from deniable_shared.errors import DeniableError
 
 TIMEOUT_SECONDS = 10
 CONNECT_SECONDS = 3
+REPLICA_WAIT_MS = 2000
 _REROUTE_SECONDS = 0.25
 _FAILURES = (RedisError, RedisClusterException, OSError)
 
@@ -110,8 +111,25 @@ class Connection:
                 raise StoreUnavailable(reply)
         return [replies[index] for index in range(len(commands))]
 
+    def confirmed(self, command: Command, replicas: int) -> Any:
+        """A script's reply, once this many replicas have all that its node had written."""
+        node, wait = (
+            self.node_of(command[3]),
+            [("WAIT", replicas, REPLICA_WAIT_MS)] * bool(replicas),
+        )
+        reply, *copies = self.on_node(node, [command, *wait])
+        for each in (reply, *copies):
+            if isinstance(each, Exception):
+                self.reroute()
+                raise StoreUnavailable(each)
+        if copies and copies[0] < replicas:
+            raise StoreUnavailable(f"{copies[0]} of {replicas} replica(s) confirmed the write")
+        return reply
+
     def replicas_of(self, node: str) -> int:
-        """How many of a cluster node's replicas are up, even if they are cut off from it."""
+        """How many of a node's replicas are up; in a cluster, even if they are cut off from it."""
+        if not self.is_cluster:
+            return int(self.call("INFO", "replication").get("connected_slaves", 0))
         (listing,) = self.on_node(node, [("CLUSTER", "NODES")])
         if isinstance(listing, Exception):
             raise StoreUnavailable(listing)
@@ -190,6 +208,8 @@ def _answers(url: str, command: str) -> bool:
             url, protocol=2, socket_timeout=5, retry=Retry(NoBackoff(), 0)
         ) as redis:
             redis.execute_command(command)
+    except ResponseError:  # as when its disk is full, which the next command will report
+        return True
     except _FAILURES:
         return False
     return True

@@ -9,9 +9,14 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from deniable_server.store.commit import Counted, Outcome, Place, commit_command
-from deniable_server.store.connection import CONNECT_SECONDS, Command, StoreUnavailable
+from deniable_server.store.connection import (
+    CONNECT_SECONDS,
+    REPLICA_WAIT_MS,
+    Command,
+    StoreUnavailable,
+)
 from deniable_server.store.keys import shard_of
-from deniable_server.store.layout import REPLICA_WAIT_MS, Layout
+from deniable_server.store.layout import Layout
 from deniable_server.store.registry import SchemaRegistry
 
 _REST_SECONDS = 1.0
@@ -35,17 +40,13 @@ class _Waiting(NamedTuple):
 
 
 class GroupCommit:
-    """Each Redis node has a queue and a thread of its own, so a slow node delays no other.
-
-    `after_group`, if set, is called on that thread once a group's results are all given.
-    """
+    """Each Redis node has a queue and a thread of its own, so a slow node delays no other."""
 
     def __init__(self, layout: Layout, registry: SchemaRegistry, replicas: int) -> None:
         self._layout, self._redis, self._registry = layout, layout.redis, registry
         self._replicas = replicas
         self._queues: dict[str, SimpleQueue[_Waiting | None]] = {}
         self._lock = threading.Lock()
-        self.after_group: Callable[[], object] | None = None
 
     def commit(self, place: Place, batch: Counted) -> Outcome:
         """Returns once Redis holds the batch."""
@@ -111,13 +112,11 @@ class GroupCommit:
             self._finish(results)
 
     def _finish(self, results: Sequence[tuple[_Waiting, Result]]) -> None:
-        try:
-            for waiting, result in results:
+        for waiting, result in results:
+            try:
                 waiting.done(result)
-            if self.after_group:
-                self.after_group()
-        except Exception:
-            log.exception("a commit's result could not be given")
+            except Exception:
+                log.exception("a commit's result could not be given")
 
     def _commit(self, node: str, group: Sequence[_Waiting]) -> list[tuple[_Waiting, Result]]:
         shards: dict[int, list[_Waiting]] = {}

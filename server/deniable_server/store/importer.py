@@ -109,8 +109,8 @@ class _Loader:
         self._set(keys.labels(span), record["fields"].items())
 
     def _totals(self, record: Record) -> None:
-        closed = record["closed"]
-        close_windows(self._layout, Closed(closed, record.get("closed_months", closed)))
+        closed: int = record["closed"]
+        close_windows(self._layout, Closed(closed, int(record.get("closed_months", closed))))
         self._set(self._layout.shared.counters, record["counters"].items())
         for name, key in copied_hashes(self._layout.shared).items():
             self._set(key, record.get("hashes", {}).get(name, {}).items())

@@ -50,6 +50,7 @@ class SharedKeys:
         self.counters = base + "counters"
         self.app_counters = base + "app-counters"
         self.folding = base + "folding"
+        self.fetching = base + "fetching"
 
     def labels(self, span: str) -> str:
         return f"{self.base}labels:{span}"
@@ -104,6 +105,11 @@ class FoldedKeys:
 def span_name(app: str, window: int, end: int) -> str:
     """Names one app's window."""
     return f"{app}:{window}:{end}"
+
+
+def shuffles_end(end: int) -> int:
+    """When a window ends for shuffles. A mixer may be out of reach as it closes for devices."""
+    return end + 365 * 86_400
 
 
 def parse_span(span: str) -> tuple[str, int, int]:

@@ -3,13 +3,12 @@
 import secrets
 from collections.abc import Iterable
 
-from deniable_server.store.connection import Connection, StoreUnavailable, script
+from deniable_server.store.connection import Connection, script
 from deniable_server.store.keys import FoldedKeys, Series, ShardKeys, SharedKeys
 from deniable_shared.errors import DeniableError
 
 FORMAT = 2
 CLUSTER_SHARDS = 64
-REPLICA_WAIT_MS = 2000
 
 
 class Layout:
@@ -54,10 +53,7 @@ class Layout:
             for node, key in {self.redis.node_of(key): key for key in keys}.items():
                 if wanted := max(replicas, self.redis.replicas_of(node)):
                     # WAIT covers the stream up to this connection's last write.
-                    write = script("touch", [key + ":touch"])
-                    replies = self.redis.on_node(node, [write, ("WAIT", wanted, REPLICA_WAIT_MS)])
-                    if any(isinstance(each, Exception) for each in replies) or replies[1] < wanted:
-                        raise StoreUnavailable(f"a replica of {node} did not confirm a fold")
+                    self.redis.confirmed(script("touch", [key + ":touch"]), wanted)
 
     def shard_numbers(self, field: str) -> list[int]:
         """One field of every shard's state."""

@@ -58,7 +58,7 @@ class StoreSettings:
 
 
 class Store:
-    """A TallySource. Its `warnings` are for the operator."""
+    """A TallySource."""
 
     def __init__(self, settings: StoreSettings, may_create: bool = True) -> None:
         if settings.redis is None:
@@ -66,7 +66,7 @@ class Store:
         self._settings = settings
         self._redis = Connection(settings.redis)
         try:
-            self.warnings = check_fitness(self._redis, settings.replicas)
+            check_fitness(self._redis)
             self.is_new = not self._redis.call("EXISTS", SharedKeys(settings.key_prefix).meta)
             if self.is_new and not may_create:
                 raise DeniableError(

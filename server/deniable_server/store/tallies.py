@@ -17,7 +17,7 @@ from cachetools import TTLCache
 
 from deniable_server.store.connection import Command, StoreUnavailable
 from deniable_server.store.folded import FoldedWindow, folded_by_window, list_folded, read_folded
-from deniable_server.store.keys import Series, decode_labels, span_name
+from deniable_server.store.keys import Series, decode_labels, shuffles_end, span_name
 from deniable_server.store.layout import Layout
 from deniable_server.store.packing import Packed
 from deniable_server.store.parts import Part, list_first_parts, list_parts, read_parts
@@ -186,15 +186,20 @@ class Reader:
         layout, series = self._layout, self._series
         commands: dict[Hashable, Command] = {}
         for start, _, parts in group:
-            span = span_name(series.app, start, end_of(series.window, start))
+            end = end_of(series.window, start)
+            span, mixed = (span_name(series.app, start, each) for each in (end, shuffles_end(end)))
             for shard in {part.shard for part in parts}:
                 commands[shard] = ("HGET", layout.shards[shard].state, "salt")
                 commands[start, shard] = ("HGET", layout.shards[shard].ids(span), "n")
+                commands[start, shard, "mixed"] = ("HGET", layout.shards[shard].ids(mixed), "n")
         seen = dict(zip(commands, layout.redis.pipeline([*commands.values()]), strict=True))
         stamps = {}
         for start, folded, parts in group:
             for label_set, here in groupby(parts, lambda part: part.label_set):
-                states = [(part, seen[part.shard], seen[start, part.shard]) for part in here]
+                states = [
+                    (p, seen[p.shard], seen[start, p.shard], seen[start, p.shard, "mixed"])
+                    for p in here
+                ]
                 stamps[start, label_set] = hash((folded and folded.version, *states))
         return stamps
 

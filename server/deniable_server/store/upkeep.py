@@ -2,8 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from deniable_server.store.claims import Obstructed, turn_to_fold
 from deniable_server.store.store import Store
@@ -17,20 +18,39 @@ _RETRY_SECONDS = 30
 log = logging.getLogger(__name__)
 
 
-class Upkeep:
-    """Sweeping has a thread of its own, since a long fold must not hold up new schemas."""
+class Job(NamedTuple):
+    name: str
+    work: Callable[[], object]
+    seconds: float
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+
+def store_jobs(store: Store) -> list[Job]:
+    def sweep() -> None:
+        store.sweep()
+        turn = turn_to_fold(store.layout)
+        with turn.held():
+            for _ in store.fold():
+                with suppress(Obstructed):
+                    turn.keep()
+
+    return [
+        Job("syncing with Redis", store.sync, SYNC_SECONDS),
+        Job("tidying the store", sweep, SWEEP_SECONDS),
+    ]
+
+
+class Upkeep:
+    """Each job has a thread of its own, since a long fold must not hold up new schemas."""
+
+    def __init__(self, jobs: Iterable[Job]) -> None:
         self._once, self._stopping = threading.Lock(), threading.Event()
-        jobs = [
-            ("syncing with Redis", store.sync, SYNC_SECONDS),
-            ("tidying the store", self._sweep, SWEEP_SECONDS),
-        ]
-        self._threads = [
-            threading.Thread(target=self._repeat, args=job, name="upkeep", daemon=True)
-            for job in jobs
-        ]
+        self._threads: list[threading.Thread] = []
+        for job in jobs:
+            self.add(job)
+
+    def add(self, job: Job) -> None:
+        thread = threading.Thread(target=self._repeat, args=job, name="upkeep", daemon=True)
+        self._threads.append(thread)
 
     def start(self) -> None:
         """Call on each request: a thread started before a server forks would not survive it."""
@@ -44,20 +64,13 @@ class Upkeep:
             if thread.is_alive():
                 thread.join(SYNC_SECONDS)
 
-    def _sweep(self) -> None:
-        self._store.sweep()
-        turn = turn_to_fold(self._store.layout)
-        with turn.held(), stop_when(self._stopping.is_set):
-            for _ in self._store.fold():
-                with suppress(Obstructed):
-                    turn.keep()
-
-    def _repeat(self, name: str, job: Callable[[], None], seconds: int) -> None:
+    def _repeat(self, name: str, job: Callable[[], object], seconds: float) -> None:
         is_failing = False
         while not self._stopping.is_set():
             wait = min(seconds, _RETRY_SECONDS)
             try:
-                job()
+                with stop_when(self._stopping.is_set):
+                    job()
                 if is_failing:
                     log.warning("%s works again", name)
                 is_failing, wait = False, seconds

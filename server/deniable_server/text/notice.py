@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from deniable_server.text.metric_wording import epsilon_text, guess_text
+from deniable_server.text.metric_wording import epsilon_text, guess_text, mixed_guarantee
 from deniable_server.text.schema_warnings import WEAK_YEARLY_EPSILON
 from deniable_server.text.statement import Section
 from deniable_shared.calendar_costs import most_in_months
@@ -49,6 +49,8 @@ def _noise(schema: Schema) -> str:
             "Each report says only that one more device has run the app, so there is no private "
             "answer in it that random noise would need to hide."
         )
+    if schema.mixer:
+        return "Your device adds random noise to each answer, and seals it. A mixer adds dummy answers."
     dearest = max((each.cost for each in definitions), key=lambda cost: cost.epsilon)
     return (
         "Your device adds random noise to each answer before sending it. An answer may still be "
@@ -62,11 +64,13 @@ def _in_the_clear(schema: Schema, relay: bool) -> str:
     if schema.presence:
         facts.append("roughly when you started using it")
     if any(each.definition.scope == "run" for each in schema.entries.values()):
-        facts.append("how long it ran")
+        facts.append("when a run ends")
     if schema.labels:
         facts.append(f"these labels: {', '.join(schema.labels)}")
     address = "The server also sees your network address, but does not store it."
-    if relay:
+    if schema.mixer:
+        address = "The mixer also sees your network address, but does not store it."
+    elif relay:
         address = "A separate relay hides your network address, and cannot read what it passes on."
     return (
         f"Some facts travel with no noise: {'; '.join(facts)}. {address} No name, account or "
@@ -75,16 +79,20 @@ def _in_the_clear(schema: Schema, relay: bool) -> str:
 
 
 def _cost(schema: Schema) -> str:
-    budget, yearly = schema.budget, most_in_months(schema, 12, from_january=True)
+    if schema.mixer:
+        return " ".join(
+            ["Privacy loss is measured in epsilon; less is safer.", *mixed_guarantee(schema)]
+        )
+    budget, yearly = schema.budget, most_in_months(schema, 12)
     limit = "Your device itself enforces this limit"
     if budget.draws:
         answers = counted(budget.draws, "noisy answer")
         limit += f", sending at most {answers} a {budget.period}"
     weak = ""
-    if most_in_months(schema, 12) > WEAK_YEARLY_EPSILON:
+    if yearly > WEAK_YEARLY_EPSILON:
         weak = " That is weak: an unchanging answer can be learnt."
     return (
-        "Privacy loss is measured in epsilon, where less is safer. A calendar year costs you at "
+        "Privacy loss is measured in epsilon, where less is safer. Any twelve months cost you at "
         f"most {epsilon_text(yearly)}.{weak} {limit}. Clearing the app's data restarts the count."
     )
 

@@ -7,6 +7,7 @@ from deniable_shared import patterns
 from deniable_shared.calendar_costs import most_in_months
 from deniable_shared.labels import unportable_part, unportable_text
 from deniable_shared.lifetime import silent_day
+from deniable_shared.manifest_upgrade import WHEN_SHORT_RETIRED
 from deniable_shared.schema import Schema
 
 WEAK_YEARLY_EPSILON = 16
@@ -29,15 +30,17 @@ def warnings(schema: Schema) -> Iterator[str]:
 
 
 def _budget_warnings(schema: Schema) -> Iterator[str]:
-    if (yearly := most_in_months(schema, 12)) > WEAK_YEARLY_EPSILON:
+    if schema.budget.when_short:
+        yield f"Devices refuse this schema: {WHEN_SHORT_RETIRED}."
+    yearly = schema.budget.epsilon if schema.mixer else most_in_months(schema, 12)
+    if yearly > WEAK_YEARLY_EPSILON:
         yield (
             f"A year can cost epsilon {epsilon_text(yearly)}, which promises little: a value that "
             "does not change is learnt in the end, even without linking a device's reports if few "
-            'devices hold it. Use format 2 with period = "year" and `draws`; '
-            "`deniable plan --yearly-epsilon 8` recommends how."
+            "devices hold it. Format 3 with no [budget] costs 8."
         )
     if day := silent_day(schema):
-        about = "about " if schema.budget.draws or schema.budget.when_short else ""
+        about = "about " if schema.budget.draws else ""
         yield (
             f"A device that runs every day reaches lifetime_epsilon and goes silent on {about}day "
             f"{day:,}. From then on, estimates leave out the most loyal users and can show trends "
@@ -46,22 +49,22 @@ def _budget_warnings(schema: Schema) -> Iterator[str]:
 
 
 def _metric_warnings(schema: Schema) -> Iterator[str]:
-    delayed = []
-    for name, metric in schema.metrics.items():
-        definition = metric.definition
-        if definition.if_unrecorded is None and (unusable := definition.type.unusable_text()):
-            yield f"{name}: {unusable}"
-        if definition.if_unrecorded is None and definition.collect == "any":
-            yield (
-                f"{name}: if the app records it only when it is true, any report reveals that. "
-                "Set if_unrecorded = false."
-            )
-        is_kept = definition.collect != "first" or definition.if_unrecorded is not None
-        if is_kept and definition.scope == "window":
-            delayed.append(name)
+    definitions = [metric.definition for metric in schema.metrics.values()]
+    if revealed := [each.name for each in definitions if not each.always_answers]:
+        yield (
+            f"{', '.join(revealed)}: a device that records nothing, or a value that cannot be used, "
+            "sends no report. So a report shows that something was recorded, such as a failure. "
+            "`deniable upgrade` mends that."
+        )
+    delayed = [
+        each.name
+        for each in definitions
+        if each.scope == "window" and (each.collect != "first" or each.always_answers)
+    ]
     if delayed:
+        remedy = '`deniable upgrade` mends that, unless the schema sets scope = "window".'
         yield (
             f"{', '.join(delayed)}: kept on the device and sent after the {schema.window} ends. "
             f"A device that never returns never sends its last {schema.window}, so estimates lean "
-            'towards those that come back. In format 2, scope = "run" sends at the end of the run.'
+            f"towards those that come back. {remedy if schema.format < 3 else 'Remove `scope`.'}"
         )

@@ -1,6 +1,5 @@
 """A schema's privacy statement, as blocks that a terminal, Markdown or a page can show."""
 
-from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from math import exp, inf
@@ -11,6 +10,7 @@ from deniable_server.text.metric_wording import (
     epsilon_text,
     estimate_text,
     guess_text,
+    mixed_guarantee,
 )
 from deniable_server.text.schema_warnings import warnings
 from deniable_shared import accounting
@@ -22,6 +22,10 @@ from deniable_shared.windows import most_windows
 # Advanced and Renyi composition need some delta; this one stands in when the budget has none.
 ILLUSTRATIVE_DELTA = Fraction(1, 10**9)
 _LARGEST_SPELLED_OUT = 10
+_LOST_LEDGER = (
+    "A device that loses its ledger starts a new budget: Safari can evict a site's storage after "
+    "as little as a week without a visit, and a container starts fresh."
+)
 
 
 class Section(NamedTuple):
@@ -36,7 +40,7 @@ class Section(NamedTuple):
 def statement(schema: Schema, *, relay: bool = False) -> list[Section]:
     """`relay` says that the app sends through an Oblivious HTTP relay, which no schema shows."""
     sections = [
-        _guarantee(schema),
+        _mixed_guarantee(schema) if schema.mixer else _guarantee(schema),
         _metrics(schema),
         _truthfulness(schema),
         Section(
@@ -44,12 +48,25 @@ def statement(schema: Schema, *, relay: bool = False) -> list[Section]:
             bullets=[_meaning(name, metric) for name, metric in schema.entries.items()],
         ),
         _in_the_clear(schema, relay),
-        _cost(schema),
-        _not_covered(schema),
+        *([] if schema.budget.draws or schema.mixer else [_cost(schema)]),
+        _not_covered(),
     ]
     if found := list(warnings(schema)):
         sections.append(Section("Warnings", bullets=found))
     return sections
+
+
+def _mixed_guarantee(schema: Schema) -> Section:
+    opening = (
+        f"{schema.app} randomizes each answer on the device, once per metric and {schema.window}, "
+        "and seals it so that only the app's operator can open it. A mixer hides it among other "
+        "devices' answers and dummy answers before the operator gets it."
+    )
+    ending = (
+        "The device enforces this budget. Moving between draws and a mixer starts a new promise, "
+        f"and the two add. {_LOST_LEDGER}"
+    )
+    return Section("The guarantee", [opening, *mixed_guarantee(schema), ending])
 
 
 def _guarantee(schema: Schema) -> Section:
@@ -62,6 +79,8 @@ def _guarantee(schema: Schema) -> Section:
     unit = f"one calendar {period} (UTC)"
     if window == "week" != period:
         unit = f"the weeks that start in {unit}, though the last can end in the next"
+    if budget.draws and window == "month":
+        unit = "any twelve months" if period == "year" else unit
     paragraphs = [
         f"{schema.app} randomizes each recorded value on the device, at most once per metric and "
         f"{window}. A report can still be the true value, and often is; what the server cannot "
@@ -69,30 +88,24 @@ def _guarantee(schema: Schema) -> Section:
         f"The unit of protection is one device for {unit}. Whatever values it records in that "
         f"time, the chance of any set of reports changes by a factor of at most {factor}{delta}. "
         f"The device enforces this by {budget.accounting} accounting.",
-        f"The values of any one calendar month cost at most epsilon "
-        f"{epsilon_text(most_in_months(schema, 1))}, and those of any twelve months at most "
-        f"{epsilon_text(most_in_months(schema, 12))}. A span that reaches into several "
-        f"{period}s is paid for by each of them.",
+        f"The values of any twelve months cost at most epsilon "
+        f"{epsilon_text(most_in_months(schema, 12))}.",
     ]
     if budget.draws:
         paragraphs.append(
-            f"A device sends at most {counted(budget.draws, 'private report')} a {period}, "
+            f"A device sends at most {counted(budget.draws, 'private report')} in any {period}, "
             f"however many metrics there are. It picks the {window}s, and one metric in each, at "
             "random and regardless of anything recorded. This promise starts when a device first "
-            f"runs a version with draws: what an earlier one sent in that {period} comes on top."
+            f"runs a version with draws: what an earlier one sent in that {period} comes on top, "
+            "and so does what it sends through a mixer."
         )
-    if budget.when_short:
-        paragraphs.append("If the budget cannot pay for every window, some are skipped at random.")
     lifetime = "There is no lifetime cap, so the cost keeps adding up from period to period."
     if budget.lifetime_epsilon is not None:
         lifetime = (
             f"At a total epsilon of {float(budget.lifetime_epsilon):g} the device stops sending "
             "private reports, for as long as it keeps its ledger."
         )
-    paragraphs.append(
-        f"{lifetime} A device that loses its ledger starts a new budget: Safari can evict a "
-        "site's storage after as little as a week without a visit, and a container starts fresh."
-    )
+    paragraphs.append(f"{lifetime} {_LOST_LEDGER}")
     return Section("The guarantee", paragraphs)
 
 
@@ -109,7 +122,7 @@ def _metrics(schema: Schema) -> Section:
                 "no noise" if is_exact else epsilon_text(definition.exact_epsilon, 10),
                 "-" if is_exact else f"{float(definition.cost.delta):g}",
                 bounds_text(definition),
-                "revealed" if definition.if_unrecorded is None else "hidden",
+                "hidden" if definition.always_answers else "revealed",
             ]
         )
     note = (
@@ -146,7 +159,13 @@ def _in_the_clear(schema: Schema, relay: bool) -> Section:
         "The time of each request, which shows when the app runs, and the network address. "
         "The aggregator stores neither.",
     ]
-    if relay:
+    if schema.mixer:
+        bullets[1] = (
+            "The time of each request, which shows when the app runs, and the network address. "
+            "The mixer sees these and stores neither. The operator sees no request, only how "
+            "many answers came under each set of labels."
+        )
+    elif relay:
         bullets[1] = (
             "The time of each request. Batches go sealed through an Oblivious HTTP relay. It "
             "sees the network address but nothing that is sent, and the aggregator sees the rest "
@@ -154,7 +173,9 @@ def _in_the_clear(schema: Schema, relay: bool) -> Section:
         )
     for name, label in schema.labels.items():
         values = f"text matching {label.pattern}" if label.pattern else ", ".join(label.values)
-        bullets.append(f"The label {name}: {values}.")
+        carriers = ", ".join(own for own, each in schema.entries.items() if name in each.by)
+        whose = f" It goes with {carriers or 'no metric'}." if schema.mixer else ""
+        bullets.append(f"The label {name}: {values}.{whose}")
     definitions = [metric.definition for metric in schema.entries.values()]
     bullets += [
         f"{each.name}, with no noise and outside the budget, in each {each.window} in which the "
@@ -164,25 +185,19 @@ def _in_the_clear(schema: Schema, relay: bool) -> Section:
     ]
     if by_run := [each.name for each in definitions if each.scope == "run"]:
         bullets.append(
-            f"For {', '.join(by_run)}, the time of the report shows how long the run lasted and "
-            'whether it died. Where that is the secret, use scope = "window".'
+            f"For {', '.join(by_run)}, the report leaves as a run ends, so its time shows when "
+            'that was, and a late one that the run died. Where that is secret, use scope = "window".'
         )
     return Section("Sent in the clear", bullets=bullets)
 
 
-def _not_covered(schema: Schema) -> Section:
+def _not_covered() -> Section:
     text = (
         "The guarantee does not cover what is sent in the clear, whether a value was recorded "
         "where occurrence is revealed, or a person who owns several devices or whose ledger is "
         "deleted. It trusts the device's clock and the schema that ships in the app. Fake devices "
         "can skew the estimates, and the intervals do not allow for that."
     )
-    if any(metric.definition.scope == "run" for metric in schema.entries.values()):
-        text += (
-            ' In a browser, a report with scope = "run" leaves as the page closes. If the browser '
-            "crashes in that instant, before it has stored that the report left, a later visit "
-            "randomizes the same values again, and they cost twice their epsilon."
-        )
     return Section("What is not covered", [text])
 
 
@@ -192,8 +207,6 @@ def _cost(schema: Schema) -> Section:
     for span in dict.fromkeys((budget.period, "year")):
         periods = most_windows(budget.period, span) if span != budget.period else 1
         reports = schema.costs(most_windows(schema.window, span))
-        if budget.draws:
-            reports = Counter({cost: count * periods for cost, count in schema.costs().items()})
         basic = accounting.basic(reports)
         delta = max(periods * (budget.delta or ILLUSTRATIVE_DELTA), basic.delta)
         cap = min(periods * budget.epsilon, budget.lifetime_epsilon or inf)
@@ -209,9 +222,8 @@ def _cost(schema: Schema) -> Section:
                 epsilon_text(cap),
             ]
         )
-    sends = "its dearest metric in every draw" if budget.draws else "every metric in every window"
     note = (
-        f"The total epsilon of a device that sends {sends}, by three methods of composition. "
+        "The total epsilon of a device that sends every metric in every window, by three methods. "
         "Each is a valid bound at its delta, so the smallest applies; a dash means that the "
         "method gives none. The cap is what the device's own budget allows."
     )

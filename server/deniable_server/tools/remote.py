@@ -1,4 +1,4 @@
-"""An aggregator, as the command line reaches it over HTTP."""
+"""An aggregator or a mixer, as the command line reaches it over HTTP."""
 
 import json
 import os
@@ -36,7 +36,10 @@ def app_path(app: str, *rest: str) -> str:
 
 
 class Remote:
-    def __init__(self, url: str) -> None:
+    """`command` starts the server, and `flag` gave its URL. Both are for messages."""
+
+    def __init__(self, url: str, command: str = "deniable serve", flag: str = "--url") -> None:
+        self._command, self._flag = command, flag
         try:
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
@@ -71,21 +74,37 @@ class Remote:
                 return (folder / defaults.READ_TOKEN_FILE).read_text().strip()
         return None
 
+    def call(
+        self,
+        method: str,
+        path: str,
+        token: str | None,
+        body: bytes | None = None,
+        kind: str = "application/json",
+    ) -> tuple[int, bytes]:
+        request = urllib.request.Request(
+            self.url + path, body, {"Content-Type": kind}, method=method
+        )
+        return self._exchange(request, token)
+
     def _send(self, request: urllib.request.Request, token: str | None) -> str:
+        return self._exchange(request, token)[1].decode(errors="replace")
+
+    def _exchange(self, request: urllib.request.Request, token: str | None) -> tuple[int, bytes]:
         if token:
             if not (token.isascii() and token.isprintable()):
                 raise DeniableError("the token must be printable ASCII, on one line")
             request.add_unredirected_header("Authorization", f"Bearer {token}")
         try:
             with self._opener.open(request, timeout=TIMEOUT_SECONDS) as reply:
-                return str(reply.read().decode(errors="replace"))
+                return reply.status, reply.read()
         except HTTPError as error:
             with error:
                 raise self._refusal(error) from None
         except (OSError, HTTPException, UnicodeError) as error:
             reason = getattr(error, "reason", error)
             raise Unreachable(
-                f"cannot reach {self.url} ({reason}); start `deniable serve`, or correct --url"
+                f"cannot reach {self.url} ({reason}); start `{self._command}`, or correct {self._flag}"
             ) from None
 
     def _refusal(self, error: HTTPError) -> Refused:
@@ -94,7 +113,7 @@ class Remote:
             message = detail["message"]
             if detail["code"] == "not_found":
                 route = error.url.partition("?")[0]
-                message = f"there is no {route}; correct --url"
+                message = f"there is no {route}; correct {self._flag}"
             return Refused(error.code, detail["code"], printable(message))
         except (ValueError, LookupError, TypeError, OSError, HTTPException):
             return Refused(error.code, "http", f"{self.url} answered {error.code} {error.reason}")

@@ -1,4 +1,4 @@
-"""The metric types, one to a file. docs/extending.md has the checklist for adding one."""
+"""The metric types, one to a file. docs/development.md has the checklist for adding one."""
 
 from deniable_shared.metric_types.base import Choice as Choice
 from deniable_shared.metric_types.base import MetricType as MetricType

@@ -110,10 +110,6 @@ class MetricType(Encoding, ABC):
     def bounds_text(self, unit: str | None) -> str:
         """What a value is cut down to before it is randomized."""
 
-    def unusable_text(self) -> str | None:
-        """A warning, if an ordinary value can be unusable, so that no report gives it away."""
-        return None
-
 
 class Choice(MetricType):
     """A type whose value is one of `names`, encoded as its index."""
@@ -183,7 +179,3 @@ def all_names(kinds: Iterable[MetricType]) -> list[str]:
 
 def span_text(low: float, high: float, unit: str | None) -> str:
     return f"{low:,.15g} to {high:,.15g} {unit or ''}".rstrip()
-
-
-def absence_warning(cause: str, remedy: str) -> str:
-    return f"{cause} sends no report, and that absence can reveal it. Set {remedy}."

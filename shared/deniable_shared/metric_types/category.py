@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from deniable_shared.core import encoding
 from deniable_shared.metric_types.base import (
     Choice,
-    absence_warning,
     all_names,
 )
 from deniable_shared.toml_table import TomlTable
@@ -63,8 +62,3 @@ class Category(encoding.Category, Choice):
 
     def bounds_text(self, unit: str | None) -> str:
         return f"one of {len(self.names):,} values"
-
-    def unusable_text(self) -> str | None:
-        return (
-            None if self.other else absence_warning("an unlisted value", "other or if_unrecorded")
-        )

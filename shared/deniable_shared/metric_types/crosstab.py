@@ -105,6 +105,3 @@ class Crosstab(encoding.Crosstab, Choice):
 
     def bounds_text(self, unit: str | None) -> str:
         return " by ".join(f"{side.name} ({side.kind.bounds_text(unit)})" for side in self.sides)
-
-    def unusable_text(self) -> str | None:
-        return next(filter(None, (side.kind.unusable_text() for side in self.sides)), None)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from deniable_shared.core import encoding
-from deniable_shared.metric_types.base import Choice, absence_warning
+from deniable_shared.metric_types.base import Choice
 from deniable_shared.toml_table import TomlTable
 
 if TYPE_CHECKING:
@@ -43,6 +43,3 @@ class Funnel(encoding.Funnel, Choice):
 
     def bounds_text(self, unit: str | None) -> str:
         return f"one of {len(self.names)} steps"
-
-    def unusable_text(self) -> str:
-        return absence_warning("reaching no step", "if_unrecorded to the first step")

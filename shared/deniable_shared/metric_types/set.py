@@ -10,7 +10,7 @@ from deniable_shared.core import encoding
 from deniable_shared.mechanisms import one_cell
 from deniable_shared.mechanisms.base import Mechanism
 from deniable_shared.mechanisms.subset import Subset
-from deniable_shared.metric_types.base import Calibration, MetricType, absence_warning, all_names
+from deniable_shared.metric_types.base import Calibration, MetricType, all_names
 from deniable_shared.metric_types.category import Category
 from deniable_shared.toml_table import TomlTable
 
@@ -68,6 +68,3 @@ class Set(encoding.Set, MetricType):
 
     def bounds_text(self, unit: str | None) -> str:
         return f"up to {self.max_items} of {len(self.names):,} values"
-
-    def unusable_text(self) -> str:
-        return absence_warning("recording only unlisted values", "if_unrecorded = []")

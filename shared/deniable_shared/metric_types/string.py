@@ -12,7 +12,6 @@ from deniable_shared.mechanisms.sketch import Sketch
 from deniable_shared.metric_types.base import (
     Calibration,
     MetricType,
-    absence_warning,
 )
 from deniable_shared.toml_table import TomlTable
 
@@ -82,6 +81,3 @@ class String(encoding.String, MetricType):
     def bounds_text(self, unit: str | None) -> str:
         alphabet = f", in a {self.alphabet_size}-character alphabet" if self.alphabet else ""
         return f"text cut to {self.max_length} bytes{alphabet}"
-
-    def unusable_text(self) -> str | None:
-        return self.alphabet and absence_warning("text outside the alphabet", 'if_unrecorded = ""')

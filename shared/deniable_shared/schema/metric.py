@@ -14,6 +14,7 @@ from deniable_shared.definition import Definition, Draw
 from deniable_shared.dummy_accounting import Price
 from deniable_shared.errors import CalibrationError, UnusableValue
 from deniable_shared.metric_types import TYPES, MetricType, Presence, Set
+from deniable_shared.mixing import Pool
 from deniable_shared.toml_table import TomlTable
 from deniable_shared.windows import WINDOWS
 
@@ -48,6 +49,12 @@ class Metric(NamedTuple):
     def names(self) -> tuple[str, ...]:
         """What to call each estimate."""
         return self.own_names or self.definition.type.names
+
+    def pool(self, app: str, key: bytes) -> Pool:
+        """With a mixer."""
+        assert self.price
+        own, cells = self.definition, self.definition.mechanism.cell_count
+        return Pool(app, key, own.id, own.window, cells, self.price.dummies, self.by)
 
     def to_json(self, format: int) -> dict[str, Any]:
         stored = {

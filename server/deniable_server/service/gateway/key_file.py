@@ -1,5 +1,6 @@
 """The gateway's private keys. They live in one file, and never in Redis or an export."""
 
+import errno
 import fcntl
 import json
 import logging
@@ -18,6 +19,7 @@ from deniable_shared.ohttp.keys import KEY_BYTES
 from deniable_shared.ohttp.sealing import GatewayKey
 
 FORMAT = 1
+_LOG_EVERY_SECONDS = 600
 _IDS = range(256)
 # The next ids would start a gateway_key with "-", which commands take for a flag.
 _NEW_IDS = range(248)
@@ -113,9 +115,13 @@ class LiveKeys:
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
         self._seen: tuple[object, dict[int, GatewayKey]] = (), {}
+        self._problem: str | None = None
+        self._quiet_until = 0.0
+        if os.path.exists(self._path):
+            self.current()
 
     def current(self) -> dict[int, GatewayKey]:
-        """A file that is damaged, perhaps by a copy under way, leaves the keys as they were."""
+        """A file that is gone or damaged, perhaps by a copy under way, leaves the keys as they were."""
         try:
             status = os.stat(self._path)
             stamp: object = (status.st_ino, status.st_size, status.st_ctime_ns)
@@ -124,8 +130,23 @@ class LiveKeys:
         seen, keys = self._seen
         if stamp != seen:
             try:
+                if keys and stamp == errno.ENOENT:
+                    raise DeniableError(f"{self._path} is gone; restore it before a restart")
                 keys = {stored.id: stored.key for stored in read_keys(self._path)}
+                self._problem = None
             except DeniableError as error:
                 log.error("%s", error)
+                self._problem = (
+                    "the file of the gateway's keys is gone or damaged" if keys else None
+                )
             self._seen = stamp, keys
         return keys
+
+    def problem(self) -> str | None:
+        self.current()
+        return self._problem
+
+    def note_unknown(self) -> None:
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _LOG_EVERY_SECONDS
+            log.warning("refusing batches that are sealed to a key which %s lacks", self._path)

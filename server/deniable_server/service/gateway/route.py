@@ -1,14 +1,20 @@
 """Opens sealed requests, hands their batches to ingest, and seals the replies."""
 
 import json
+from wsgiref.types import WSGIEnvironment
 
-from deniable_server.service.access import Access
 from deniable_server.service.api_error import ApiError
-from deniable_server.service.exchange import Exchange, Reply, content_type
+from deniable_server.service.device_route import (
+    DeviceRoute,
+    Reply,
+    Respond,
+    check_msgpack,
+    content_type,
+)
 from deniable_server.service.gateway.key_file import LiveKeys
 from deniable_server.service.ingest import limits
 from deniable_server.service.ingest.intake import Intake
-from deniable_server.service.ingest.route import DeviceRoute, check_content, too_large
+from deniable_server.service.ingest.route import too_large
 from deniable_shared import ohttp, wire
 from deniable_shared.ohttp.binary_http import Request, Response, padded_size
 from deniable_shared.ohttp.keys import key_list
@@ -23,36 +29,41 @@ class GatewayRoute(DeviceRoute):
 
     methods = ("GET", "HEAD", "OPTIONS", "POST")
 
-    def __init__(self, intake: Intake, access: Access, keys: LiveKeys) -> None:
-        super().__init__(intake, access)
-        self._keys = keys
+    def __init__(self, intake: Intake, keys: LiveKeys) -> None:
+        super().__init__(intake)
+        self._intake, self._keys = intake, keys
 
-    async def _answer(self, exchange: Exchange) -> Reply:
-        if exchange.environ["REQUEST_METHOD"] != "POST":
+    def too_large(self) -> ApiError:
+        return ApiError(413, "too_large", f"a sealed request takes at most {SEALED_BYTES:,} bytes")
+
+    def _open(self, environ: WSGIEnvironment) -> Reply | int:
+        if environ["REQUEST_METHOD"] != "POST":
             return self._public_keys()
-        if content_type(exchange.environ) != ohttp.REQUEST_TYPE:
+        if content_type(environ) != ohttp.REQUEST_TYPE:
             raise ApiError(415, "bad_content_type", f"Content-Type must be {ohttp.REQUEST_TYPE}")
-        sealed = await exchange.body(SEALED_BYTES)
-        if sealed is None:
-            message = f"a sealed request takes at most {SEALED_BYTES:,} bytes"
-            raise ApiError(413, "too_large", message)
+        return SEALED_BYTES
+
+    def _answer(self, environ: WSGIEnvironment, body: bytes, respond: Respond) -> None:
         try:
-            opened, sealer = open_request(self._keys.current(), sealed)
+            opened, sealer = open_request(self._keys.current(), body)
         except ohttp.UnknownKey as problem:
-            return self._key_problem(str(problem))
+            self._keys.note_unknown()
+            respond(self._key_problem(str(problem)))
+            return
         except ohttp.BadMessage as problem:
             raise ApiError(400, "bad_seal", str(problem)) from None
-        # Requests that are opened in a row and then counted in a row take a fifth less CPU.
-        await exchange.pause()
+
+        def seal(inner: Reply) -> None:
+            response = Response(inner.status, dict(inner.headers), inner.body)
+            headers = [("Content-Type", ohttp.RESPONSE_TYPE), ("Cache-Control", "no-store")]
+            respond(Reply(200, headers, sealer.seal_response(response.to_bytes())))
+
         try:
             batch = _batch_in(opened)
-            self._intake.check_rate()
-            inner = await self._intake.take(exchange, batch, _bulk_refusal)
+            self._intake.rate.check()
         except ApiError as error:
-            inner = self._intake.refuse(error)
-        response = Response(inner.status, dict(inner.headers), inner.body)
-        headers = [("Content-Type", ohttp.RESPONSE_TYPE), ("Cache-Control", "no-store")]
-        return Reply(200, headers, sealer.seal_response(response.to_bytes()))
+            return seal(self._intake.refuse(error))
+        self._intake.take(batch, _bulk_refusal, seal)
 
     def _public_keys(self) -> Reply:
         if not (keys := self._keys.current()):
@@ -77,8 +88,10 @@ def _batch_in(opened: bytes) -> bytes:
         raise ApiError(status, "bad_inner_request", f"the gateway takes only POST {wire.PATH}")
     if "expect" in headers:
         raise ApiError(417, "bad_inner_request", "a sealed request can have no Expect header")
-    kind = content_type({"CONTENT_TYPE": headers.get("content-type", "")})
-    check_content(kind, headers.get("content-encoding", "identity"))
+    encoding = headers.get("content-encoding", "identity")
+    check_msgpack(
+        {"CONTENT_TYPE": headers.get("content-type", ""), "HTTP_CONTENT_ENCODING": encoding}
+    )
     if len(body) > limits.DEVICE_BYTES:
         raise too_large()
     return body

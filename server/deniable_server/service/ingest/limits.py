@@ -3,6 +3,7 @@
 import threading
 import time
 
+from deniable_server.service.api_error import ApiError
 from deniable_shared.schema.file import MAX_METRICS
 
 # Holds the largest batch that any schema allows: 256 reports of 256 five-byte cells.
@@ -31,12 +32,12 @@ class RateLimit:
         self._tokens, self._filled = float(rate), time.monotonic()
         self._lock = threading.Lock()
 
-    def allows(self) -> bool:
+    def check(self) -> None:
         with self._lock:
             now = time.monotonic()
             self._tokens = min(self.rate, self._tokens + (now - self._filled) * self.rate)
             self._filled = now
             if self._tokens < 1:
-                return False
+                message = f"a worker takes at most {self.rate} batches a second"
+                raise ApiError(429, "rate_limited", message)
             self._tokens -= 1
-            return True

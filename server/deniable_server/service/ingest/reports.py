@@ -52,7 +52,7 @@ class CheckedReports:
         bulk: bool,
         deleted: Container[bytes] = (),
     ) -> None:
-        self.accepted = 0
+        self.accepted = self.drawn = 0
         self.cells: dict[str, Sequence[int]] = {}
         self.counts: dict[str, Sequence[int]] = {}
         self.refused: list[Refusal] = []
@@ -90,6 +90,7 @@ class CheckedReports:
             self._metrics.add(name)
             self.cells[definition.id.hex()] = cells
             self.accepted += 1
+            self.drawn += definition.draw is not None
 
     def _add_bulk(self, definition: Definition, cells: Any) -> None:
         name, mechanism = definition.name, definition.mechanism

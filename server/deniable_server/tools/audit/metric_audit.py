@@ -11,6 +11,8 @@ from deniable_server.estimators import estimator_for
 from deniable_server.tools.audit.distinguisher import best_attack
 from deniable_server.tools.audit.fit import fit_fault, shape_fault
 from deniable_shared import wire
+from deniable_shared.core import manifest
+from deniable_shared.manifest_upgrade import upgraded_metric
 from deniable_shared.metric_types import Presence
 from deniable_shared.schema import Schema
 
@@ -32,22 +34,25 @@ def default_samples(schema: Schema, metric: str) -> int:
 
 
 def audit_metric(schema: Schema, metric: str, samples: int | None = None) -> AuditResult:
-    """`samples` reports are drawn for each of two or three values."""
+    """`samples` reports are drawn for each of a few values, by the code that a device runs."""
     samples = samples or default_samples(schema, metric)
     definition = schema.definition(metric)
     kind, mechanism = definition.type, definition.mechanism
     if isinstance(kind, Presence):
         return _audit_exact(schema, metric)
     error_rate = FALSE_ALARM_RATE / len(schema.metrics) / 2
-    values = kind.probes()
-    drawn = []
+    values = [*kind.probes(), *[None] * definition.always_answers]  # None is "nothing recorded"
+    drawn, device = (
+        [],
+        manifest.Metric(upgraded_metric(schema.entries[metric].to_json(schema.format))),
+    )
     for value in values:
-        reports = _on_the_wire(
-            schema, metric, [schema.randomize(metric, value) for _ in range(samples)]
-        )
+        cleaned = None if value is None else kind.clean(value)
+        reports = _on_the_wire(schema, metric, [device.randomize(cleaned) for _ in range(samples)])
         if fault := shape_fault(reports, mechanism):
             return AuditResult(samples, [fault])
-        chances = estimator_for(kind, mechanism).cell_probabilities(kind.encode(kind.clean(value)))
+        encoded = definition.encode(definition.if_unrecorded if value is None else cleaned)
+        chances = estimator_for(definition.sent_type, mechanism).cell_probabilities(encoded)
         drawn.append((np.array(reports), np.maximum(chances, 1e-300)))
 
     misfits = (fit_fault(cells, chances, error_rate / len(values)) for cells, chances in drawn)

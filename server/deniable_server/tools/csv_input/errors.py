@@ -5,9 +5,7 @@ from deniable_shared.errors import DeniableError
 
 class CsvError(DeniableError):
     def __init__(self, file: str, line: int | None, problem: str) -> None:
-        super().__init__(
-            f"{file}: {problem}" if line is None else f"{file}, line {line}: {problem}"
-        )
+        super().__init__(f"{file}, line {line}: {problem}" if line else f"{file}: {problem}")
 
 
 class NoHeader(CsvError):

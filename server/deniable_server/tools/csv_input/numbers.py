@@ -2,14 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from deniable_server.tools.csv_input.csv_file import CsvFile, open_csv
+from deniable_server.tools.csv_input.options import DECIMAL_MARKS, FileOptions
 from deniable_server.tools.csv_input.spelling import MISSING, trim, unit_spellings
 
-DECIMAL_MARKS = ("point", "comma")
 _SPACERS = " '\u2019\u00a0\u2009\u202f"
 # Full-width characters and the typographic minus sign, as ASCII.
 _TO_ASCII = {**{code + 0xFEE0: code for code in range(0x21, 0x7F)}, 0x2212: ord("-")}
@@ -18,15 +17,6 @@ _ACCOUNTING_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 
 # Gives None for text that is not a number.
 NumberParser = Callable[[str], float | None]
-# By what it shows ("point", "comma", or "either"), a column's first such line and text.
-_Evidence = dict[str, tuple[int, str]]
-
-
-class NumberColumn(NamedTuple):
-    """A column of numbers, which may be written with this unit and no other."""
-
-    position: int
-    unit: str | None = None
 
 
 def _grammar(mark: str, grouper: str) -> re.Pattern[str]:
@@ -78,25 +68,29 @@ def _without_formatting(text: str) -> str:
     return f"-{negative[1] or negative[2]}" if negative else text
 
 
-def number_parsers(
-    file: CsvFile, columns: Collection[NumberColumn], decimal: str | None = None
-) -> dict[NumberColumn, NumberParser]:
-    """A parser for each column. This reads every row, since any of them may settle the mark."""
-    evidence: dict[NumberColumn, _Evidence] = {column: {} for column in columns}
-    removers = {column: unit_remover(column.unit) for column in columns}
+def decimal_mark(file: CsvFile, units: Mapping[int, str | None]) -> str:
+    """The mark of the columns that `units` has. Any row may settle it, so this reads them all."""
+    removers = {column: unit_remover(unit) for column, unit in units.items()}
+    seen: dict[str | None, tuple[int, int, str]] = {}  # the first cell that shows each
     for line, cells in file.rows():
-        for column, seen in evidence.items():
-            text = cells[column.position]
-            if not text.isdecimal() and (shown := _mark_shown(text := removers[column](text))):
-                seen.setdefault(shown, (line, text))
-    in_file = {mark for seen in evidence.values() for mark in DECIMAL_MARKS if mark in seen}
-    return {
-        column: _parser(removers[column], _settle(file, column.position, seen, decimal, in_file))
-        for column, seen in evidence.items()
-    }
+        for column, remove_unit in removers.items():
+            if not (text := cells[column]).isdecimal():
+                seen.setdefault(_mark_shown(text := remove_unit(text)), (line, column, text))
+    shown = [mark for mark in seen if mark in DECIMAL_MARKS]
+    mark = file.options.decimal or next(iter(shown), None)
+    for other in set(shown) - {mark}:
+        fix = f"line {seen[mark][0]} has a {mark}" if mark in seen else f"give --decimal {other}"
+        raise file.cell_error(*seen[other], f"has a decimal {other}, not a {mark}: {fix}")
+    # Programs that write decimal commas separate their cells with something else.
+    doubt = seen.get("either,") or (file.delimiter != "," and seen.get("either."))
+    if mark or not doubt:
+        return mark or "point"
+    readings = (f"{parse_number(doubt[2], each):g} (--decimal {each})" for each in DECIMAL_MARKS)
+    raise file.cell_error(*doubt, f"could be {' or '.join(readings)}; say which")
 
 
-def _parser(remove_unit: Callable[[str], str], decimal: str) -> NumberParser:
+def number_parser(decimal: str, unit: str | None = None) -> NumberParser:
+    remove_unit = unit_remover(unit)
     return lambda text: parse_number(text if text.isdecimal() else remove_unit(text), decimal)
 
 
@@ -105,45 +99,20 @@ def _mark_shown(text: str) -> str | None:
     with_point, with_comma = parse_number(text, "point"), parse_number(text, "comma")
     if with_point == with_comma:
         return None
-    return "comma" if with_point is None else "point" if with_comma is None else "either"
-
-
-def _settle(
-    file: CsvFile, column: int, seen: _Evidence, chosen: str | None, in_file: set[str]
-) -> str:
-    shown = [mark for mark in seen if mark in DECIMAL_MARKS]
-    if len(shown) == 2:
-        line, text = seen[shown[1]]
-        problem = f"has a decimal {shown[1]}, but line {seen[shown[0]][0]} has a {shown[0]}"
-        raise file.cell_error(line, column, text, f"{problem}; write them all one way")
-    if chosen and shown and shown != [chosen]:
-        line, text = seen[shown[0]]
-        problem = f"cannot have a decimal {chosen}; correct it, or use --decimal {shown[0]}"
-        raise file.cell_error(line, column, text, problem)
-    if chosen or shown or "either" not in seen:
-        return chosen or next(iter(shown), "point")
-    line, text = seen["either"]
-    if len(in_file) == 1:
-        return next(iter(in_file))
-    # Programs that write decimal commas separate their cells with something else.
-    if file.delimiter == "," and "," not in text and not in_file:
-        return "point"
-    readings = (f"{parse_number(text, mark):g} (--decimal {mark})" for mark in DECIMAL_MARKS)
-    raise file.cell_error(line, column, text, f"could be {' or '.join(readings)}; say which")
+    if None in (with_point, with_comma):
+        return "comma" if with_point is None else "point"
+    return "either," if "," in text else "either."
 
 
 def read_numbers(
-    path: str,
-    names: Sequence[str],
-    columns: Sequence[str] | None = None,
-    decimal: str | None = None,
+    path: str, names: Sequence[str], options: FileOptions
 ) -> Iterator[list[float | None]]:
     """Each row's values in the named columns: None where missing, CsvError for other text."""
-    with open_csv(path, names, columns) as file:
+    with open_csv(path, names, options) as file:
         indexes = [file.require(name) for name in names]
-        parsers = number_parsers(file, list(map(NumberColumn, indexes)), decimal)
+        parse = number_parser(decimal_mark(file, dict.fromkeys(indexes)))
         for line, cells in file.rows():
-            numbers = [parsers[NumberColumn(index)](cells[index]) for index in indexes]
+            numbers = [parse(cells[index]) for index in indexes]
             for index, number in zip(indexes, numbers, strict=True):
                 if number is None and trim(cells[index]) not in MISSING:
                     problem = "is not a number; correct it, or leave the cell empty"

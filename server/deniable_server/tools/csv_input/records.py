@@ -2,50 +2,40 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import TextIO
+from collections.abc import Iterable, Iterator, Sequence
 
 from deniable_server.tools.csv_input.errors import CsvError
-
-MAX_LINE_LENGTH = 1 << 22
-# The delimiter of a file with one column: a control character that text does not hold.
-NO_DELIMITER = "\x1f"
-# Ends files from DOS tools.
-_END_OF_FILE = "\x1a"
 
 # The line on which it starts, and its cells.
 Record = tuple[int, list[str]]
 
 
-def lines(text: TextIO, name: str) -> Iterator[str]:
-    text.seek(0)
-    for number, line in enumerate(iter(partial(text.readline, MAX_LINE_LENGTH), ""), 1):
-        if len(line) == MAX_LINE_LENGTH:
-            raise CsvError(name, number, "is too long for a row; put each row on its own line")
-        yield line.rstrip(_END_OF_FILE)
-
-
-def records(source: Iterable[str], delimiter: str, name: str, first_line: int) -> Iterator[Record]:
+def records(
+    lines: Iterable[str], delimiter: str, skip: Sequence[range], name: str | None = None
+) -> Iterator[Record]:
+    """Given the file's `name`, a stray quote is an error. Without, it may be a title's."""
     # Strict parsing catches unclosed quotes, but would also refuse spaces after a closing one.
     padding = re.compile(f'" +(?={re.escape(delimiter)}|$)')
-    unpadded = (padding.sub('"', line) if '" ' in line else line for line in source)
-    reader = csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = first_line
+    numbers: list[int] = []  # of the lines of the record that is being read
+
+    def kept() -> Iterator[str]:
+        for number, line in enumerate(lines, 1):
+            if not any(number in each for each in skip):
+                numbers.append(number)
+                yield (padding.sub('"', line) if '" ' in line else line).rstrip("\x1a")
+
+    reader = csv.reader(kept(), delimiter=delimiter, skipinitialspace=True, strict=bool(name))
     try:
         for cells in reader:
-            following = first_line + reader.line_num
-            if following > line + 1 and _swallows_rows(cells, delimiter):
+            if name and len(numbers) > 1 and _swallows_rows(cells, delimiter):
                 raise csv.Error("it takes in the rows below")
-            yield line, cells
-            line = following
+            yield numbers[0], cells
+            numbers.clear()
     except csv.Error as error:
-        raise CsvError(
-            name,
-            line,
-            f"a quote is not closed where its cell ends ({error}); close it, "
-            'and write a quote inside a quoted cell as ""',
-        ) from None
+        if name:
+            fix = 'close it, and write a quote inside a quoted cell as ""'
+            problem = f"a quote is not closed where its cell ends ({error}); {fix}"
+            raise CsvError(name, numbers[0], problem) from None
 
 
 def _swallows_rows(cells: list[str], delimiter: str) -> bool:
@@ -53,10 +43,6 @@ def _swallows_rows(cells: list[str], delimiter: str) -> bool:
     return len(cells) == 1 or any(
         cell.count(delimiter) == cell.count("\n") * (len(cells) - 1) > 0 for cell in cells
     )
-
-
-def is_blank(cells: list[str]) -> bool:
-    return not "".join(cells).strip()
 
 
 def filled_width(cells: list[str]) -> int:

@@ -28,6 +28,14 @@ _SAME_UNITS = (
     ("h", "hr", "hrs", "hours"),
 )
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+_AMOUNT = re.compile(r"[-+(]?[$€£¥₹]?[\d.,]*\d ?[^\d\s.]{0,12}")  # such as `20 ms`
+
+
+def is_figure(text: str) -> bool:
+    """Whether it is a number, an amount, a date, a version or the like."""
+    if (text := text.strip()).isdecimal() or _AMOUNT.fullmatch(text):
+        return True
+    return sum(map(str.isdecimal, text)) > sum(map(str.isalpha, text))
 
 
 def trim(text: str) -> str:

@@ -1,4 +1,4 @@
-"""`deniable serve --dev`, as a child that ends with the demo."""
+"""A `deniable` service under --dev, as a child that ends with the demo."""
 
 import ctypes
 import os
@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,6 @@ from deniable_server.runtime.settings import OPTIONS
 from deniable_server.tools.remote import Remote
 from deniable_shared.errors import DeniableError
 
-_LATE_DAYS = 200  # the months of presence
 _START_SECONDS = 120
 _STOP_SECONDS = 40
 _PR_SET_PDEATHSIG = 1
@@ -39,11 +38,12 @@ def free_port(preferred: int = 0) -> int:
 
 
 @contextmanager
-def child_server(schema: Path, port: int, data_dir: Path) -> Iterator[ChildServer]:
+def child_server(words: Sequence[object], port: int, data_dir: Path) -> Iterator[ChildServer]:
     # An operator's settings, DENIABLE_REDIS above all, must not bring made-up reports to real data.
-    settings = {f"DENIABLE_{name.upper()}" for name in (*OPTIONS, "read_token", "bulk_token")}
-    command = [sys.executable, "-m", "deniable_server.cli", "serve", "--dev", str(schema)]
-    command += ["--late-days", str(_LATE_DAYS)]
+    settings = {
+        f"DENIABLE_{name.upper()}" for name in (*OPTIONS, "read_token", "bulk_token", "schema")
+    }
+    command = [sys.executable, "-m", "deniable_server.cli", *map(str, words), "--dev"]
     with subprocess.Popen(
         [*command, "--port", str(port), "--data-dir", str(data_dir)],
         env={name: value for name, value in os.environ.items() if name not in settings},

@@ -61,7 +61,7 @@ def _more_epsilon(plans: Sequence[MetricPlan], _: Goal) -> Iterator[Remedy]:
     for plan in plans:
         sample, used = plan.sample, plan.used
         epsilon = min(2 * plan.definition.cost.epsilon, Fraction(MAX_EPSILON))
-        variance = variance_at(plan.definition.type, used.choice, epsilon, used.delta)
+        variance = variance_at(plan.definition.sent_type, used.choice, epsilon, used.delta)
         stronger.append(sample.error(variance or used.variance))
         oftener.append(sample._replace(rate=min(2 * sample.rate, 1)).error(used.variance))
     yield Remedy(

@@ -63,7 +63,7 @@ def _allocation(
     epsilon = min(_rounded_down(yearly / draws), Fraction(MAX_EPSILON))
     variances = {}
     for each in live_private(schema):
-        variance = variance_at(each.type, mechanisms[each.name], epsilon, each.cost.delta)
+        variance = variance_at(each.sent_type, mechanisms[each.name], epsilon, each.cost.delta)
         if variance is None:
             return None
         variances[each.name] = variance

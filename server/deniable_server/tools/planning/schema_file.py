@@ -1,4 +1,4 @@
-"""Put an allocation into a schema's own text, keeping its comments and layout."""
+"""Edit a schema's own text, keeping its comments and layout."""
 
 import shutil
 from contextlib import suppress
@@ -14,6 +14,7 @@ from deniable_server.tools.planning.allocation import Allocation
 from deniable_shared.errors import DeniableError, SchemaError
 from deniable_shared.schema import Schema
 from deniable_shared.schema.file import read_text
+from deniable_shared.windows import fewest_windows
 
 
 class SchemaFile:
@@ -33,6 +34,8 @@ class SchemaFile:
     def allocated(self, yearly: Fraction, allocation: Allocation) -> str:
         document, metrics = self._document(), self.schema.metrics
         document["format"] = max(self.schema.format, 2)
+        if "budget" not in document:
+            document["budget"] = {"epsilon": float(yearly), "period": "year", "draws": 1}
         budget = document["budget"]
         _set(budget, "epsilon", float(yearly))
         _set(budget, "period", "year")
@@ -45,10 +48,46 @@ class SchemaFile:
             _set(budget, "delta", float(delta))
         for name, weight in allocation.weights.items():
             table = document["metrics"][name]
-            _set(table, "epsilon", float(allocation.epsilon))
             if weight > 1 or "weight" in table:
                 _set(table, "weight", weight)
+            _set(table, "epsilon", float(allocation.epsilon))
         return tomlkit.dumps(document).replace("\n", self._line_end)
+
+    def upgraded(self) -> str:
+        """As format 3. The window and the budget stay; what the old defaults gave away does not."""
+        document, schema = self._document(), self.schema
+        document["format"] = 3
+        if "window" not in document:
+            document["format"].trivia.trail += 'window = "day"\n'
+        if schema.budget.when_short:
+            dearest = max(
+                (each.definition.cost.epsilon for each in schema.metrics.values()), default=1
+            )
+            most = fewest_windows(schema.window, schema.budget.period)
+            _set(document["budget"], "draws", max(min(schema.budget.epsilon // dearest, most), 1))
+            _remove(document["budget"], "when_short")
+        return tomlkit.dumps(document).replace("\n", self._line_end)
+
+    def by_other_route(self) -> Schema | None:
+        """Its metrics with a mixer if it has none, and else without, each on the default budget."""
+        plain = self._document().unwrap()
+        plain = {**plain, "format": 3, "window": self.schema.window}
+        plain.pop("budget", None)
+        if not plain.pop("mixer", None):
+            plain["mixer"] = "a mixer"
+        tables = {
+            name: {
+                key: value for key, value in table.items() if key not in ("epsilon", "weight", "by")
+            }
+            for name, table in plain["metrics"].items()
+        }
+
+        def parsed(metrics: dict[str, Any]) -> Schema | None:
+            with suppress(SchemaError):
+                return Schema.parse(tomlkit.dumps({**plain, "metrics": metrics}))
+            return None
+
+        return parsed({name: table for name, table in tables.items() if parsed({name: table})})
 
     def write(self, path: str, text: str) -> None:
         target = Path(path)
@@ -88,6 +127,6 @@ def _remove(table: Any, key: str) -> None:
 
 
 def _add_line(table: Any, line: str) -> None:
-    """Below `epsilon`. At the table's end, it would land under the next table's comment."""
-    trivia = table["epsilon"].trivia
+    """Below `epsilon`, or the first key. At the table's end, it would land under the next table's comment."""
+    trivia = table["epsilon" if "epsilon" in table else next(iter(table))].trivia
     trivia.trail = f"{trivia.trail.removesuffix(chr(10))}\n{line}\n"

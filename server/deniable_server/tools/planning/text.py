@@ -1,6 +1,6 @@
 """A plan, for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from deniable_server.text.tables import printable, text_table
@@ -23,21 +23,38 @@ counters        the most that are stored for each window and combination of labe
 
 
 def allocation_text(
-    found: Sequence[Allocation], chosen: Allocation, yearly: Fraction, schema: Schema
+    found: Sequence[Allocation],
+    chosen: Allocation,
+    yearly: Fraction,
+    schema: Schema,
+    before: Mapping[str, float],
 ) -> str:
     ways = [
         [
             "*" if each is chosen else "",
             str(each.draws),
             f"{float(each.epsilon):g}",
-            _points(each.worst_error),
+            points_text(each.worst_error),
         ]
         for each in found
     ]
     epsilon = f"{float(chosen.epsilon):g}"
     metrics = [
-        [name, epsilon, str(weight), _error(schema.definition(name), chosen.errors.get(name))]
+        [
+            name,
+            epsilon,
+            str(weight),
+            *(
+                error_text(schema.definition(name), each.get(name))
+                for each in (before, chosen.errors)
+            ),
+        ]
         for name, weight in chosen.weights.items()
+    ]
+    worse = [
+        f"\n{name} gets worse: from {row[-2]} to {row[-1]}."
+        for name, row in zip(chosen.weights, metrics, strict=True)
+        if name in before and chosen.errors[name] > before[name] * 1.005
     ]
     is_least = chosen.worst_error == min(each.worst_error for each in found)
     why = (
@@ -46,14 +63,14 @@ def allocation_text(
     return (
         f"For epsilon {float(yearly):g} a year, recommended: "
         f"draws = {chosen.draws}, each at epsilon {epsilon}, with these weights.\n\n"
-        f"{text_table(('metric', 'epsilon', 'weight', 'error'), metrics)}\n\n"
+        f"{text_table(('metric', 'epsilon', 'weight', 'error now', 'error'), metrics)}{''.join(worse)}\n\n"
         f"{text_table(('', 'draws', 'epsilon', 'worst error'), ways)}{why}"
     )
 
 
 def plan_text(schema: Schema, goal: Goal) -> str:
     plans = {each.name: MetricPlan.of(schema, each, goal) for each in live_private(schema)}
-    verb = "running" if schema.budget.draws or schema.budget.when_short else "reporting"
+    verb = "running" if schema.budget.draws else "reporting"
     span = f", read over {counted(goal.days, 'day')}" if goal.days else ""
     parts = [f"{schema.app}: {goal.devices:,} devices {verb} in each {schema.window}{span}"]
     for name, metric in schema.entries.items():
@@ -76,7 +93,7 @@ def _metric_text(plan: MetricPlan, goal: Goal) -> str:
         [
             "*" if each is plan.used else "",
             _name(each),
-            _error(definition, each.error),
+            error_text(definition, each.error),
             "-" if each.detectable is None else f"{_three_digits(each.detectable * 100)}%",
             f"{each.devices_needed:,}",
             "-" if each.epsilon_needed is None else f"{float(each.epsilon_needed):.2f}",
@@ -88,7 +105,7 @@ def _metric_text(plan: MetricPlan, goal: Goal) -> str:
     rate = f", from 1 in {_three_digits(1 / sample.rate)} device-{definition.window}s"
     return (
         f"{definition.name}: {kind.name}, epsilon {float(definition.cost.epsilon):g}, "
-        f"target error {_error(definition, goal.error)}{unit}\n{text_table(_HEADER, rows)}\n"
+        f"target error {error_text(definition, goal.error)}{unit}\n{text_table(_HEADER, rows)}\n"
         f"{counted(round(sample.reports), 'report')}{rate if sample.rate < 1 else ''}. "
         f"{counted(plan.fake_reports(), 'fake report')} would move an estimate by a point"
         f"{' (1% of its range)' if kind.scale else ''}."
@@ -108,11 +125,11 @@ def _shortfall(plans: Sequence[MetricPlan], goal: Goal) -> Iterator[str]:
     if not missed:
         return
     worst = max(missed, key=lambda each: each.used.error)
-    rows = [[each.action, _points(each.worst_error)] for each in remedies(plans, goal)]
+    rows = [[each.action, points_text(each.worst_error)] for each in remedies(plans, goal)]
     yield (
-        f"This fleet is too small for a target of {_points(goal.error)}: {len(missed)} of "
+        f"This fleet is too small for a target of {points_text(goal.error)}: {len(missed)} of "
         f"{counted(len(plans), 'metric')} would miss it.\nThe worst is {worst.definition.name}, at "
-        f"{_points(worst.used.error)}; it needs {worst.used.devices_needed:,} devices. "
+        f"{points_text(worst.used.error)}; it needs {worst.used.devices_needed:,} devices. "
         f"What would help most:\n{text_table(('change', 'worst error'), rows)}"
     )
     if worst.definition.draw and worst.definition.window != "month":
@@ -146,15 +163,15 @@ def _name(forecast: Forecast) -> str:
     return forecast.choice + (f" (delta {float(forecast.delta):.0e})" if forecast.delta else "")
 
 
-def _error(definition: Definition, error: float | None) -> str:
+def error_text(definition: Definition, error: float | None) -> str:
     """In the metric's own unit."""
     if error is None:
         return "-"
     scale = definition.type.scale
-    return f"±{_three_digits(error * (scale[1] - scale[0]))}" if scale else _points(error)
+    return f"±{_three_digits(error * (scale[1] - scale[0]))}" if scale else points_text(error)
 
 
-def _points(error: float) -> str:
+def points_text(error: float) -> str:
     return f"±{_three_digits(error * 100)}%"
 
 

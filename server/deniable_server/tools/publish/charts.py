@@ -9,8 +9,9 @@ from typing import NamedTuple
 from deniable_server.query.estimate_types import Estimate, known
 from deniable_server.text.reply_text import MOST_ROWS, formatter
 from deniable_server.text.tables import printable
-from deniable_server.tools.publish.figures import Figure
-from deniable_shared.metric_types import TYPES, Presence
+from deniable_server.tools.publish.figures import Figure, mean_devices
+from deniable_shared.definition import Definition
+from deniable_shared.metric_types import TYPES, Crosstab
 
 _MOST_LINES = 5
 _MOST_MONTH_TICKS = 3
@@ -45,11 +46,12 @@ class Trend(NamedTuple):
     y_ticks: Mapping[str, float]
 
 
-def bars(figure: Figure, most: int = MOST_ROWS) -> list[Bar]:
-    """All the rows in their own order, or the largest of too many."""
+def bars(figure: Figure, definition: Definition, most: int = MOST_ROWS) -> list[Bar]:
+    """The rows in their own order; of too many, the largest."""
     rows = known(figure["section"]["estimates"])
-    if len(rows) > most:
-        rows = _largest(rows, most)
+    is_ordered = figure["type"] in ("distribution", "funnel")
+    largest = {row["name"] for row in _largest(rows, max(most, MOST_ROWS * is_ordered))}
+    rows = [row for row in rows if row["name"] in largest]
     kind = TYPES[figure["type"]]
     ends = [0.0, *(row[end] for row in rows for end in ("low", "high"))]
     place = _scale(min(ends) if kind.estimates_means else 0, max(ends))
@@ -57,16 +59,16 @@ def bars(figure: Figure, most: int = MOST_ROWS) -> list[Bar]:
     shown = []
     for row in rows:
         value, detail = write(row["estimate"]), f"{write(row['low'])} to {write(row['high'])}"
-        if isinstance(kind, Presence):
-            value, detail = f"{row['count']:,.0f}", value
         start, end = sorted((place(0), place(row["estimate"])))
         spread = place(row["low"]), place(row["high"])
         in_noise = bool(row.get("in_noise"))
-        shown.append(Bar(_name_text(row["name"]), value, detail, in_noise, start, end, *spread))
+        shown.append(
+            Bar(_name_text(row["name"], definition), value, detail, in_noise, start, end, *spread)
+        )
     return shown
 
 
-def trend(figures: Mapping[str, Figure]) -> Trend | None:
+def trend(figures: Mapping[str, Figure], definition: Definition) -> Trend | None:
     """The latest month's largest values, through the months, which come in order."""
     series = {month: dict(_followed(figure)) for month, figure in figures.items()}
     clear = {
@@ -94,12 +96,12 @@ def trend(figures: Mapping[str, Figure]) -> Trend | None:
         drawn = {numbers[month]: month for month in figures if name in series[month]}
         for number, month in drawn.items():
             low, estimate, high = (100 - height(each) for each in series[month][name])
-            title = f"{_name_text(name)}, {month_text(month)}"
+            title = f"{_name_text(name, definition)}, {month_text(month)}"
             yield Point(across(number), estimate, low, high, title, number - 1 in drawn)
 
     every = ceil((last - first + 1) / _MOST_MONTH_TICKS)
     return Trend(
-        {_name_text(name): list(points(name)) for name in names},
+        {_name_text(name, definition): list(points(name)) for name in names},
         {
             month_text(month, "%b %Y"): across(number)
             for month, number in numbers.items()
@@ -113,8 +115,8 @@ def month_text(month: str, form: str = "%B %Y") -> str:
     return date.fromisoformat(f"{month}-01").strftime(form)
 
 
-def _name_text(name: str) -> str:
-    """Buckets in words, for readers who do not know "[250,500)"."""
+def _name_text(name: str, definition: Definition) -> str:
+    """Buckets in words, for readers who do not know "[250,500)", and a pair's sides by name."""
 
     def in_words(bucket: re.Match[str]) -> str:
         low, high = bucket.groups()
@@ -122,14 +124,17 @@ def _name_text(name: str) -> str:
             return f"under {high}"
         return f"{low} or more" if high == "inf" else f"{low} to {high}"
 
-    return printable(_BUCKET.sub(in_words, name))
+    text, kind = _BUCKET.sub(in_words, name), definition.type
+    if isinstance(kind, Crosstab):
+        text = f"{kind.rows.name} " + text.replace("|", f", {kind.columns.name} ", 1)
+    return printable(text)
 
 
 def _followed(figure: Figure) -> Iterator[tuple[str, tuple[float, float, float]]]:
     """Each value's low end, estimate and high end, the largest value first."""
     section = figure["section"]
     if figure["type"] == "presence":
-        yield f"device-{figure['window']}s", (section["reports"],) * 3
+        yield f"devices a {figure['window']}", (mean_devices(figure),) * 3
         return
     rows = known(section["estimates"])
     if len(rows) == 2 and isclose(rows[0]["estimate"] + rows[1]["estimate"], 1):

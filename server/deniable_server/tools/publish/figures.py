@@ -1,32 +1,45 @@
-"""A metric's figures, month by month, less what must be withheld.
+"""A metric's figures, month by month. Each month is read once, after it ends, and then kept.
 
-Each figure comes from a query of its own month, and no total over months is ever made. So no
-two figures of a metric share a report, and none can be subtracted from another.
+No total over months is ever made, and every exact count has noise. So nothing on a site can be
+subtracted from anything else, or from the same site a week later, to single out a few devices.
 """
 
-import json
-from collections import Counter
+import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from hashlib import sha256
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from deniable_server.query.estimate_types import MaybeEstimate, known
+from deniable_server.query.estimate_types import known
+from deniable_server.query.groups import REST
 from deniable_server.query.merging import MergeRules, differences, rarely_reported
+from deniable_server.query.parameters import LABEL_PREFIX
 from deniable_server.query.replies import DefinitionRow, QueryReply, Section
+from deniable_server.query.side_notes import recorded_note
+from deniable_server.tools.publish.count_noise import noisy
 from deniable_server.tools.remote import Remote, app_path
 from deniable_shared.definition import Definition
-from deniable_shared.metric_types import Presence
 from deniable_shared.schema import Schema
 from deniable_shared.windows import end_of, iso_time, start_of
 
-WITHHELD = "(withheld)"
-_FIRST_AGE = "0"
+# For late reports, a week that ends in the next month, and a mixer's shuffle.
+WAIT_DAYS = 7
+# That a label's value is named at all tells that a device has it, so it must be this common.
+_LEAST_NAMED = 30
+_DIGITS = 6
 
 
 class Policy(NamedTuple):
     min_reports: int
     lists_strings: bool
+    labels: Sequence[str] = ()
+
+
+class Devices(TypedDict):
+    """One window's. `ages` has those that first ran 0, 1, ... windows before it."""
+
+    window: str
+    devices: int
+    ages: list[int]
 
 
 class Figure(TypedDict):
@@ -39,13 +52,15 @@ class Figure(TypedDict):
     confidence: float
     epsilons: list[float]
     definitions: list[str]
-    sizes: dict[str, int]  # the reports of each group in it that a reader can tell apart
-    min_reports: int
-    hides_strings: bool
     section: Section
+    # For presence: its windows, and each label's values with their mean devices.
+    windows: NotRequired[list[Devices]]
+    labels: NotRequired[dict[str, dict[str, int]]]
+    # It was published before its month was over, and gives way to the month's one reading.
+    is_provisional: NotRequired[bool]
 
 
-# By month, such as "2026-01". A month that is withheld whole has no figure.
+# By month, such as "2026-01". A month that had too few reports has no figure.
 Months = dict[str, list[Figure]]
 
 
@@ -53,60 +68,48 @@ class MonthReader:
     def __init__(self, remote: Remote, schemas: Sequence[Schema], policy: Policy) -> None:
         self._remote, self._policy = remote, policy
         self._app, self._rules = schemas[-1].app, MergeRules(schemas)
-        exact = {name for each in schemas for name in each.presence}
-        # A month's new devices are the same ones by day as by month, so one metric tells another's.
-        self._told_elsewhere = _FIRST_AGE if len(exact) > 1 else None
 
-    def months(self, metric: str) -> Months:
+    def months(self, metric: str, earlier: Months) -> Months:
         rows: list[DefinitionRow] = self._ask(metric, [])["definitions"]
         reported = {row["id"]: _month_starts(row) for row in rows}
-        families = self._rules.families(metric)
-        months: Months = {}
+        months = dict(earlier)
         for start in sorted({start for starts in reported.values() for start in starts}):
-            figures = (
-                self._figure([each for each in family if start in reported[each.id.hex()]], start)
-                for family in families
+            month = iso_time(start)[:7]
+            is_settled = month in earlier and not any(
+                f.get("is_provisional") for f in earlier[month]
             )
-            months[iso_time(start)[:7]] = [figure for figure in figures if figure]
-        return months
+            if not is_settled and end_of("month", start) + WAIT_DAYS * 86_400 <= time.time():
+                figures = (
+                    self._figure(
+                        [each for each in family if start in reported[each.id.hex()]], start
+                    )
+                    for family in self._rules.families(metric)
+                )
+                months[month] = [figure for figure in figures if figure]
+        return dict(sorted(months.items()))
 
-    def _ask(self, metric: str, parameters: list[tuple[str, str]]) -> QueryReply:
-        reply: QueryReply = self._remote.get(app_path(self._app, "metrics", metric), parameters)
+    def _ask(self, metric: str, parameters: Sequence[tuple[str, str]]) -> QueryReply:
+        path = app_path(self._app, "metrics", metric)
+        reply: QueryReply = self._remote.get(path, [*parameters, ("audience", "public")])
         return reply
 
     def _figure(self, definitions: Sequence[Definition], start: int) -> Figure | None:
-        """A value that only one meaning lists shows that meaning's reports alone, so each meaning
-        is a group of its own.
-        """
         if not definitions:
             return None
-        span = [("from", iso_time(start)), ("to", iso_time(end_of("month", start) - 1))]
-        chosen = [("definition", each.id.hex()) for each in definitions]
-        reply = self._ask(definitions[0].name, span + chosen)
-        reports = {row["id"]: row["reports"] for row in reply["definitions"]}
-        sizes: Counter[str] = Counter()
-        for each in definitions:
-            sizes[_meaning_key(each)] += reports[each.id.hex()]
-        large = [
-            each
-            for each in definitions
-            if reports[each.id.hex()] and sizes[_meaning_key(each)] >= self._policy.min_reports
-        ]
-        if len(large) < len(definitions):
-            return self._figure(large, start)
-
-        kind, section = definitions[0].type, _section(reply)
-        hides_strings = not (kind.names or self._policy.lists_strings)
-        if not kind.names:
-            _withhold_strings(section, self._policy)
-        if isinstance(kind, Presence):
-            pooled = _pool_small_counts(section, self._policy.min_reports, self._told_elsewhere)
-            if pooled is None:
-                return None
-            section["estimates"] = pooled
-            sizes.update({row["name"]: round(row["count"]) for row in known(section["estimates"])})
-        section["notes"] += _merge_notes(definitions, reply["definitions"])
-        return {
+        chosen = [("from", iso_time(start)), ("to", iso_time(end_of("month", start) - 1))]
+        chosen += [("definition", each.id.hex()) for each in definitions]
+        reply = self._ask(definitions[0].name, chosen)
+        reports = noisy(reply["reports"], max(reply["windows"], 1))
+        if not reply["reports"] or reports < self._policy.min_reports:
+            return None
+        section: Section = {
+            "reports": reports,
+            "windows": reply["windows"],
+            "complete": True,
+            "estimates": [],
+        }
+        section["notes"] = list(_merge_notes(definitions, reply["definitions"]))
+        figure: Figure = {
             "metric": reply["metric"],
             "type": reply["type"],
             "unit": reply["unit"],
@@ -114,40 +117,69 @@ class MonthReader:
             "confidence": reply["confidence"],
             "epsilons": reply["epsilons"],
             "definitions": [each.id.hex() for each in definitions],
-            "sizes": dict(sizes),
-            "min_reports": self._policy.min_reports,
-            "hides_strings": hides_strings,
             "section": section,
         }
+        if definitions[0].is_presence:
+            self._add_devices(figure, chosen)
+        else:
+            self._add_estimates(section, reply, has_strings=not definitions[0].type.names)
+        return figure
+
+    def _add_estimates(self, section: Section, reply: QueryReply, has_strings: bool) -> None:
+        """Field by field, since the rest of a reply has exact counts."""
+        section["estimates"] = [_rounded(row) for row in reply["estimates"]]
+        if "quantiles" in reply:
+            section["quantiles"] = [
+                {**row, "estimate": _rounded(row)["estimate"]} for row in reply["quantiles"]
+            ]
+        if "conversions" in reply:
+            section["conversions"] = [_rounded(row) for row in reply["conversions"]]
+        section["notes"][:0] = recorded_note(reply)
+        if has_strings:
+            least = self._policy.min_reports / section["reports"]
+            listed = section["estimates"] if self._policy.lists_strings else ()
+            section["estimates"] = [row for row in listed if (row["estimate"] or 0) >= least]
+            section["notes"].append(
+                "Only strings that stand out from the noise are listed. Others may be missing."
+                if self._policy.lists_strings
+                else "The strings that devices sent are not published."
+            )
+
+    def _add_devices(self, figure: Figure, chosen: Sequence[tuple[str, str]]) -> None:
+        metric = figure["metric"]
+        figure["windows"] = [
+            # The last two ages are all older devices, and tell no cohort.
+            {
+                "window": group["key"]["window"],
+                "devices": noisy(group["reports"]),
+                "ages": [noisy(round(row["count"])) for row in known(group["estimates"])[:-2]],
+            }
+            for group in self._ask(metric, [*chosen, ("by", "window")])["groups"]
+        ]
+        figure["labels"], windows = {}, len(figure["windows"])
+        for label in self._policy.labels:
+            by, least = LABEL_PREFIX + label, max(self._policy.min_reports, _LEAST_NAMED)
+            groups = self._ask(metric, [*chosen, ("by", by)])["groups"]
+            means = {
+                each["key"][by]: round(noisy(each["reports"], windows) / windows) for each in groups
+            }
+            named = {value: devices for value, devices in means.items() if devices >= least}
+            # From the total, since a sum over small values would tell how many there are.
+            rest = max(mean_devices(figure) - sum(named.values()), 0)
+            figure["labels"][label] = {**named, REST: named.get(REST, 0) + rest}
 
 
-def updated(earlier: Months, current: Months) -> Months:
-    """A month keeps its published figures while the new ones would differ by a small group."""
+def mean_devices(figure: Figure) -> int:
+    return round(sum(each["devices"] for each in figure["windows"]) / len(figure["windows"]))
+
+
+def _rounded(row: Any) -> Any:
+    """Without `count`, which is the share times an exact number of reports."""
     return {
-        month: earlier[month] if _differ_by_few(earlier.get(month, ()), figures) else figures
-        for month, figures in current.items()
+        key: float(f"{value:.{_DIGITS}g}") if type(value) is float else value
+        for key, value in row.items()
+        if key != "count"
     }
-
-
-def _differ_by_few(earlier: Sequence[Figure], current: Sequence[Figure]) -> bool:
-    return any(
-        0 < abs(growth) < new["min_reports"]
-        for old in earlier
-        for new in current
-        if set(old["definitions"]) & set(new["definitions"])
-        and (old["min_reports"], old["hides_strings"]) == (new["min_reports"], new["hides_strings"])
-        for growth in _growths(old, new)
-    )
-
-
-def _growths(old: Figure, new: Figure) -> Iterator[int]:
-    """Of each group that both have, and of the reports that none of their common rows holds."""
-    common = old["sizes"].keys() & new["sizes"].keys()
-    growths = {group: new["sizes"][group] - old["sizes"][group] for group in common}
-    yield from growths.values()
-    rows = {row["name"] for row in new["section"]["estimates"]} - {WITHHELD}
-    in_all = new["section"]["reports"] - old["section"]["reports"]
-    yield in_all - sum(growths[name] for name in rows & common)
 
 
 def _month_starts(row: DefinitionRow) -> list[int]:
@@ -159,73 +191,6 @@ def _month_starts(row: DefinitionRow) -> list[int]:
     while (following := end_of("month", starts[-1])) <= last:
         starts.append(following)
     return starts
-
-
-def _meaning_key(definition: Definition) -> str:
-    return sha256(json.dumps(definition.meaning, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def _section(reply: QueryReply) -> Section:
-    """Field by field, since the rest of a reply counts reports that are withheld."""
-    section: Section = {
-        "reports": reply["reports"],
-        "windows": reply["windows"],
-        "complete": reply["complete"],
-        "estimates": reply["estimates"],
-        "notes": reply.get("notes", []),
-    }
-    if "quantiles" in reply:
-        section["quantiles"] = reply["quantiles"]
-    if "conversions" in reply:
-        section["conversions"] = reply["conversions"]
-    return section
-
-
-def _withhold_strings(section: Section, policy: Policy) -> None:
-    section["estimates"] = [
-        row
-        for row in section["estimates"]
-        if policy.lists_strings
-        and (row["estimate"] or 0) * section["reports"] >= policy.min_reports
-    ]
-    # The reply's own notes may name strings.
-    section["notes"] = [
-        "Only strings that stand out from the noise are listed. Others, even larger ones, may be "
-        "missing."
-        if policy.lists_strings
-        else "The strings that devices sent are not published."
-    ]
-
-
-def _pool_small_counts(
-    section: Section, min_reports: int, told_elsewhere: str | None
-) -> list[MaybeEstimate] | None:
-    """Each exact count is a group. The total would give away what is left out, so the small
-    counts are added up, with the next smallest, until their sum is a large group too.
-    A count that is told elsewhere hides nothing. None if the others are too few.
-    """
-    rows = known(section["estimates"])
-    if not any(0 < row["count"] < min_reports for row in rows):
-        return section["estimates"]
-    pooled, total = set(), 0.0
-    for row in sorted(rows, key=lambda row: row["count"]):
-        if row["count"] < min_reports or (total < min_reports and row["name"] != told_elsewhere):
-            pooled.add(row["name"])
-            total += row["count"]
-    if total < min_reports:
-        return None
-    share = total / section["reports"]
-    pool: MaybeEstimate = {
-        "name": WITHHELD,
-        "estimate": share,
-        "stderr": 0.0,
-        "low": share,
-        "high": share,
-        "count": total,
-        "consistent": share,
-        "in_noise": False,
-    }
-    return [*(row for row in section["estimates"] if row["name"] not in pooled), pool]
 
 
 def _merge_notes(definitions: Sequence[Definition], rows: Sequence[DefinitionRow]) -> Iterator[str]:

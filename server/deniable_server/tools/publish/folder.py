@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -11,7 +11,7 @@ from deniable_server.tools.publish.figures import Months
 from deniable_shared.errors import DeniableError
 
 RECORD = "published.json"
-FORMAT = 1
+FORMAT = 2
 
 
 class _Versioned(TypedDict):
@@ -58,11 +58,19 @@ class SiteFolder:
             content = json.loads(path.read_bytes())
             if msgspec.convert(content, _Versioned)["format"] > FORMAT:
                 raise DeniableError(f"{path} needs a newer Deniable")
+            if content["format"] == 1:
+                content = _from_format_1(content)
             msgspec.convert(content, Record)  # only to check: it would turn exact counts to floats
             record: Record = content
             for name in record["files"]:
                 (root / name).resolve().relative_to(root)
-        except (msgspec.ValidationError, ValueError) as error:
+        except (
+            msgspec.ValidationError,
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+        ) as error:
             raise DeniableError(
                 f"{path} is not as `deniable publish` wrote it ({error}); restore it"
             ) from None
@@ -80,3 +88,25 @@ class SiteFolder:
         draft = path.with_name(f".{path.name}.draft")
         draft.write_text(text, encoding="utf-8", newline="")
         draft.replace(path)
+
+
+def _from_format_1(record: Any) -> Any:
+    """Format 1 published a month as it grew, and added a presence metric's windows up."""
+    for months in record["metrics"].values():
+        for month in [month for month, figures in months.items() if not figures]:
+            del months[month]  # it was withheld, perhaps before it had ended
+        for month, figure in ((key, each) for key in months for each in months[key]):
+            section = figure["section"]
+            figure["is_provisional"] = figure["type"] == "presence" or not section["complete"]
+            for key in ("sizes", "min_reports", "hides_strings"):
+                del figure[key]
+            for row in section.get("quantiles", ()):
+                row["low"], row["high"] = row.pop("low_edge"), row.pop("high_edge")
+                row["estimate"] = None if row["censored"] else row["estimate"]
+            if figure["type"] == "presence":
+                devices = round(section["reports"] / section["windows"])
+                figure["windows"] = [
+                    {"window": f"{month}-01T00:00:00Z", "devices": devices, "ages": []}
+                ]
+                figure["labels"], section["estimates"] = {}, []
+    return {**record, "format": FORMAT}

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from deniable_server.query.flat import FlatMetric, query_rows
+from deniable_server.query.flat import FlatMetric, Rows, query_rows
 from deniable_server.query.merging import MergeRules, differences
 from deniable_server.query.parameters import PARTS
 from deniable_server.query.replies import Group
@@ -15,8 +15,9 @@ from deniable_server.text import reply_text
 from deniable_server.text.metric_wording import estimate_text
 from deniable_server.text.statement import statement
 from deniable_server.text.tables import printable
-from deniable_server.tools.publish import charts
-from deniable_server.tools.publish.figures import WITHHELD, Figure, Months, Policy
+from deniable_server.tools.publish import audience, charts
+from deniable_server.tools.publish.count_noise import EPSILON
+from deniable_server.tools.publish.figures import Figure, Months, Policy, mean_devices
 from deniable_shared.definition import Definition
 from deniable_shared.metric_types import TYPES
 from deniable_shared.schema import Schema
@@ -54,7 +55,11 @@ def site_files(
     for page in pages:
         files[f"{page.stem}.html"] = render("metric.html", root="../", page=page)
         for part in page.parts:
-            files[f"{page.stem}.{part}.csv"] = _csv([metrics[page.name]], part)
+            if page.series[0].definition.is_presence:
+                text = _plain_csv(audience.csv_rows(dict(page.series[0].figures), part))
+            else:
+                text = _csv([metrics[page.name]], part)
+            files[f"{page.stem}.{part}.csv"] = text
     return files
 
 
@@ -78,12 +83,13 @@ def _page(schemas: Sequence[Schema], rules: MergeRules, name: str, months: Month
             change = "; ".join(differences(family[0], families[0][0]))
             series.append(Series(family[0], descriptions[family[0].id], change, figures))
     sections = [figure["section"] for figures in months.values() for figure in figures]
+    parts = [part for part in PARTS if any(part in section for section in sections)]
     return MetricPage(
         name,
         f"metrics/{quote(name, safe='')}",
         series,
         withheld=[month for month, figures in months.items() if not figures],
-        parts=[part for part in PARTS if any(part in section for section in sections)],
+        parts=audience.PARTS if series[0].definition.is_presence else parts,
     )
 
 
@@ -111,7 +117,16 @@ def _csv(metrics: Sequence[Months], part: str) -> str:
                 key = {"month": month, "definition": figure["definitions"][0]}
                 group: Group = {"key": key, **figure["section"]}
                 flat.append(FlatMetric(figure["metric"], figure["type"], [group]))
-    return query_rows(flat, ("month", "definition"), (part,)).csv()
+    return _plain_csv(query_rows(flat, ("month", "definition"), (part,)))
+
+
+def _plain_csv(rows: Rows) -> str:
+    """Devices choose some of the text, and a control character could hide or reorder a row."""
+    records = (
+        {key: printable(cell) if isinstance(cell, str) else cell for key, cell in record.items()}
+        for record in rows.records
+    )
+    return Rows([each for each in rows.columns if each != "count"], records).csv()
 
 
 def _renderer(**shared: Any) -> Callable[..., str]:
@@ -128,7 +143,9 @@ def _renderer(**shared: Any) -> Callable[..., str]:
         reply_text=reply_text,
         estimate_text=estimate_text,
         TYPES=TYPES,
-        WITHHELD=WITHHELD,
+        audience=audience,
+        mean_devices=mean_devices,
+        count_epsilon=EPSILON,
     )
     environment.filters.update(printable=printable, month=charts.month_text)
     return lambda template, **values: environment.get_template(template).render(values)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from deniable_server.tools.csv_input import CsvError, CsvFile
-from deniable_server.tools.csv_input.errors import quoted
+from deniable_server.tools.csv_input.csv_file import CsvFile
+from deniable_server.tools.csv_input.errors import CsvError, quoted
 from deniable_server.tools.csv_input.spelling import fold_value
 from deniable_server.tools.simulation.fleet import cleaned
 from deniable_server.tools.simulation.readers import AmbiguousValue, Reader, word_matcher
@@ -88,16 +88,11 @@ class MetricColumn(Column):
             problem = "can read only one of the two values in its column, and not the other"
         else:
             return
-        unit = (
-            f" (the schema's unit is {quoted(self.definition.unit)})"
-            if self.definition.unit
-            else ""
-        )
         raise CsvError(
             self._file.name,
             None,
             f"metric '{self.name}' {problem}, such as {self.examples['unusable']}: "
-            f"{self._why_unusable}{unit}; correct the column or the schema",
+            f"{self._why_unusable}; correct the column or the schema",
         )
 
 

@@ -2,7 +2,7 @@
 
 import time
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -11,6 +11,9 @@ import numpy as np
 from deniable_server.query.answers import run_query
 from deniable_server.query.parameters import QUERY_PARAMETERS, Parameters
 from deniable_server.query.replies import ListedLabel, Listing, QueryReply
+from deniable_server.query.side_notes import mixer_note
+from deniable_server.shuffles import Labels, LabelSet, dummy_counts, grouped
+from deniable_server.tally import Counts, mixed_counts
 from deniable_server.tools.memory_source import MemorySource
 from deniable_server.tools.remote import Refused, Remote, Unreachable
 from deniable_server.tools.simulation.batches import BulkBatch
@@ -33,6 +36,9 @@ class Destination(Protocol):
 
     def send(self, batch: BulkBatch) -> None: ...
 
+    def finish(self) -> None:
+        """After the last batch: return once all are counted."""
+
     def query(self, definition: Definition, parameters: QueryParameters = ()) -> QueryReply: ...
 
 
@@ -40,7 +46,8 @@ class InMemory:
     """In one window, reports count as those of as many different devices."""
 
     def __init__(self, schema: Schema, in_one_window: bool = False) -> None:
-        self._app, self._source = schema.app, MemorySource(schema)
+        self._schema, self._source = schema, MemorySource(schema)
+        self._unmixed: dict[tuple[Definition, int], dict[Labels, Counts]] = defaultdict(dict)
         self._in_one_window = in_one_window
         self._first_windows: dict[Definition, int] = {}
         self.stored: Counter[str] = Counter()
@@ -50,12 +57,34 @@ class InMemory:
             rows = np.asarray(cells).reshape(-1, definition.mechanism.report_length)
             first = self._first_windows.setdefault(definition, batch.window)
             window = first if self._in_one_window else batch.window
-            self._source.add(definition, window, dict(batch.labels), rows)
+            if self._schema.mixer:
+                by, sets = (
+                    self._schema.entries[definition.name].by,
+                    self._unmixed[definition, window],
+                )
+                labels = tuple(sorted(pair for pair in batch.labels if pair[0] in by))
+                counts = np.bincount(rows.ravel(), minlength=definition.mechanism.cell_count)
+                sets[labels] = counts + sets.get(labels, 0)
+            else:
+                self._source.add(definition, window, dict(batch.labels), rows)
         self.stored.update(batch.reports())
+
+    def finish(self) -> None:
+        """One shuffle for each window, by the mixer's own rules but with no seals."""
+        for (definition, window), sets in self._unmixed.items():
+            pool = self._schema.entries[definition.name].pool(self._schema.app, b"")
+            sizes = [LabelSet(own, int(each.sum()), int(each.sum())) for own, each in sets.items()]
+            for labels, members in grouped(pool, sizes, takes_all=True).items():
+                dummies, cover = (np.array(dummy_counts(pool.cells, pool.dummies)) for _ in "12")
+                opened = sum((sets[each.labels] for each in members), dummies)
+                counts = mixed_counts(opened, int(dummies.sum()), pool.dummies, cover)
+                self._source.add_counts(definition, window, dict(labels), counts)
 
     def query(self, definition: Definition, parameters: QueryParameters = ()) -> QueryReply:
         query = Parameters(parameters, QUERY_PARAMETERS).query()
-        return run_query(self._source, self._app, definition.name, query)
+        reply = run_query(self._source, self._schema.app, definition.name, query)
+        reply["notes"] = [note for note in reply["notes"] if note != mixer_note(None)]
+        return reply
 
 
 class Server:
@@ -78,7 +107,7 @@ class Server:
         # A batch of no reports counts nothing, but needs the bulk token and known definitions.
         empty = BulkBatch(0, ())
         empty.cells = {definition: array("I") for definition in first_windows}
-        self.send(empty)
+        Server.send(self, empty)
         for definition in {each.window: each for each in first_windows}.values():
             first = iso_time(first_windows[definition])
             if self.query(definition, [("from", first), ("to", first)])["complete"]:
@@ -106,6 +135,9 @@ class Server:
             raise DeniableError(f"{self._remote.url} refused reports of {', '.join(refusals)}")
         self.stored.update(batch.reports())
 
+    def finish(self) -> None:
+        """Each batch was counted as it was confirmed."""
+
     def _post(self, batch_id: bytes, body: bytes) -> dict[str, Any]:
         """Retries keep the id, so a batch whose reply was lost is not counted twice."""
         pauses = iter(RETRY_PAUSES_SECONDS)
@@ -119,7 +151,7 @@ class Server:
                 if isinstance(error, Refused) and error.status == 409:
                     raise self._unregistered(str(error)) from None
                 pause = next(pauses, None)
-                if pause is None or _is_final(error):
+                if pause is None or is_final(error):
                     raise
             time.sleep(pause)
 
@@ -143,5 +175,5 @@ def _covers(listed: ListedLabel, label: Label) -> bool:
     return all(value in listed["values"] or theirs.allows(value) for value in label.values)
 
 
-def _is_final(error: DeniableError) -> bool:
+def is_final(error: DeniableError) -> bool:
     return isinstance(error, Refused) and error.status < 500 and error.status not in (408, 429)

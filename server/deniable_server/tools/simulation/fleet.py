@@ -3,18 +3,23 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from deniable_server.shuffles import Labels as Labels
+from deniable_server.tools.simulation.lives import Life
 from deniable_shared.definition import Definition
 from deniable_shared.metric_types import MetricType
 
-Labels = tuple[tuple[str, str], ...]
-
 
 class Device(NamedTuple):
-    """`weight` alike devices, with a cleaned value or None for each of the fleet's metrics."""
+    """`weight` alike devices, with a cleaned value or None for each of the fleet's metrics.
+
+    Without a `life`, they run in every window. With one, `upgraded` are their labels after a release.
+    """
 
     labels: Labels
     values: Sequence[Any]
     weight: int = 1
+    life: Life | None = None
+    upgraded: Labels = ()
 
 
 class Fleet(Protocol):

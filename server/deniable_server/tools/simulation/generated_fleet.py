@@ -13,6 +13,7 @@ import numpy as np
 
 from deniable_server.estimators.base import Floats
 from deniable_server.tools.simulation.fleet import Device, cleaned
+from deniable_server.tools.simulation.lives import Life
 from deniable_shared.definition import Definition
 from deniable_shared.metric_types import MetricType
 from deniable_shared.metric_types.base import Form
@@ -22,6 +23,8 @@ from deniable_shared.schema import Schema
 _MOST_DISTINCT_DEVICES = 10_000
 _CHUNK_DEVICES = 2500
 _DISTINCT_STRINGS = 100
+_RECORDED_SHARE, _LEAN = 0.9, 1.3
+_RELEASES = (("1.0.0", "1.1.0"), ("1.0", "1.1"))
 # Fixes the true values alone. Their randomization has no seed.
 _SEED = 0
 
@@ -30,22 +33,45 @@ Positions = Callable[[], Floats]
 
 
 class GeneratedFleet:
-    def __init__(self, schema: Schema, definitions: Sequence[Definition], size: int) -> None:
-        self.definitions, self._size = definitions, size
-        # A label with a pattern lists no values to draw from, so it stays absent.
+    """With `lives`, devices differ in their habits, and those who stay differ in their values."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        definitions: Sequence[Definition],
+        size: int,
+        lives: Sequence[Life] = (),
+    ) -> None:
+        self.definitions, self._size, self._lives = definitions, size, lives
         self._labels = [label for label in schema.labels.values() if label.values]
+        # A label with a pattern lists no values to draw from. It stays absent unless it is a version.
+        patterns = [label for label in schema.labels.values() if label.pattern and lives]
+        self._releases = {
+            label.name: pair
+            for label in patterns
+            for pair in _RELEASES
+            if all(map(label.allows, pair))
+        }
 
     def __iter__(self) -> Iterator[Device]:
         distinct = min(self._size, _MOST_DISTINCT_DEVICES)
         copies, spare = divmod(self._size, distinct)
+        before, after = (
+            tuple((n, pair[at]) for n, pair in self._releases.items()) for at in (0, 1)
+        )
         for start in range(0, distinct, _CHUNK_DEVICES):
             numbers = range(start, min(start + _CHUNK_DEVICES, distinct))
-            positions = _even_positions(numbers)
+            lives = [self._lives[n % len(self._lives)] if self._lives else None for n in numbers]
+            positions = _even_positions(
+                numbers, [bool(each and each.habit != "regular") for each in lives]
+            )
             labels = self._labels_of((np.array(numbers) + 0.5) / distinct)
-            columns = [_values(each.type, positions) for each in self.definitions]
+            columns = [_recorded(each, positions) for each in self.definitions]
             for at, (number, *values) in enumerate(zip(numbers, *columns, strict=True)):
                 held = tuple((name, picks[at]) for name, picks in labels.items())
-                yield Device(held, values, copies + (number < spare))
+                yield Device(
+                    held + before, values, copies + (number < spare), lives[at], held + after
+                )
 
     def _labels_of(self, positions: Floats) -> dict[str, list[str]]:
         """Each value takes a run of devices, and the next label divides each run again."""
@@ -58,10 +84,19 @@ class GeneratedFleet:
         return labels
 
 
-def _even_positions(numbers: range) -> Positions:
+def _even_positions(numbers: range, leans: Sequence[bool]) -> Positions:
     """Irrational steps round a circle spread evenly over any run, so no label differs by luck."""
     primes = (n for n in count(2) if all(n % factor for factor in range(2, isqrt(n) + 1)))
-    return lambda: (np.array(numbers) + 1) * sqrt(next(primes)) % 1
+    powers = np.where(leans, _LEAN, 1)
+    return lambda: ((np.array(numbers) + 1) * sqrt(next(primes)) % 1) ** powers
+
+
+def _recorded(definition: Definition, positions: Positions) -> list[Any]:
+    values = _values(definition.type, positions)
+    if not definition.hides_occurrence:
+        return values
+    is_recorded = positions() < _RECORDED_SHARE
+    return [value if kept else None for value, kept in zip(values, is_recorded, strict=True)]
 
 
 def _values(kind: MetricType, positions: Positions) -> list[Any]:

@@ -27,15 +27,13 @@ def input_text(fleet: CsvFleet) -> str:
         if fault in column.examples
     ]
     lines += [
-        f"{column.name}: missing and unusable values were sent as its if_unrecorded."
+        f"{column.name}: missing and unusable values were sent as "
+        f"{'nothing recorded' if column.definition.hides_occurrence else 'its if_unrecorded'}."
         for column in fleet.metric_columns
-        if column.definition.if_unrecorded is not None
-        and column.counts["missing"] + column.counts["unusable"]
+        if column.definition.always_answers and column.counts["missing"] + column.counts["unusable"]
     ]
     if skipped := [f"{count:,} {kind}" for kind, count in fleet.file.skipped.items() if count]:
         lines.append(f"Lines skipped: {', '.join(skipped)}.")
-    if fleet.file.encoding == "cp1252":
-        lines.append("The file is not UTF-8, so it was read as Windows-1252.")
     return "\n".join(lines)
 
 

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from deniable_server.tools.csv_input import CsvFile
-from deniable_server.tools.csv_input.spelling import fold_name, unit_spellings
+from deniable_server.tools.csv_input.csv_file import CsvFile
+from deniable_server.tools.csv_input.spelling import FLAGS, fold_name, unit_spellings
 from deniable_shared.errors import DeniableError, suggest
 from deniable_shared.schema import Metric, Schema
+
+OTHER_HEADINGS = (
+    '--map "HEADER=metric" reads any column, and a heading may end with its metric\'s `unit`'
+)
 
 
 class Match(NamedTuple):
@@ -20,6 +24,16 @@ def header_names(metrics: Iterable[Metric], mapped: Mapping[str, str]) -> list[s
     plain = [name for _, way in ways for name in way[:2]]
     with_units = [each for metric, way in ways for each in _with_unit(way[0], metric)]
     return list(dict.fromkeys([*mapped.values(), *plain, *with_units]))
+
+
+def listed_words(schema: Schema) -> list[str]:
+    """Words by which a device's row can be told from a heading."""
+    words = [value for label in schema.labels.values() for value in label.values]
+    for metric in schema.metrics.values():
+        kind: Any = metric.definition.type
+        for part in (kind.rows.kind, kind.columns.kind) if kind.form == "pair" else (kind,):
+            words += FLAGS if part.form == "flag" else part.names if "word" in part.form else ()
+    return words
 
 
 def check_mapped(schema: Schema, mapped: Mapping[str, str]) -> None:

@@ -8,8 +8,15 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from deniable_server.tools.csv_input.errors import quoted
 from deniable_server.tools.csv_input.numbers import NumberParser, parse_number, unit_remover
-from deniable_server.tools.csv_input.spelling import FLAGS, MISSING, fold_value, trim
+from deniable_server.tools.csv_input.spelling import (
+    FLAGS,
+    MISSING,
+    fold_value,
+    trim,
+    unit_spellings,
+)
 from deniable_shared.errors import UnusableValue
 from deniable_shared.metric_types import MetricType
 from deniable_shared.metric_types.base import Form
@@ -17,6 +24,10 @@ from deniable_shared.metric_types.base import Form
 # Tools write a column of whole numbers as 1.0, 2.0 once it has a gap.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")
 _AGE = re.compile(r"(\d{1,9})(?:[.,]00?|\+)?")
+_WITH_UNIT = re.compile(
+    r"[-+]?\d[\d.,\s]*+(?P<after>(?:[^\W\d_]|[%°])[^\s\d;,|]{0,12}\d?)"
+    r"|(?P<before>[A-Z]{3}) ?[-\d.,]+"
+)
 _BRACKETS = ("[]", "()", "{}")
 
 # Takes the texts in a metric's columns.
@@ -96,18 +107,20 @@ def _text_reader(_: MetricType, __: Notation) -> Reader:
 
 def _number_reader(_: MetricType, notation: Notation) -> Reader:
     (parse,) = notation.parsers
-    return lambda texts: _number(texts[0], parse)
+    return lambda texts: _number(texts[0], parse, notation.unit)
 
 
 def _numbers_reader(_: MetricType, notation: Notation) -> Reader:
     def read_columns(texts: Sequence[str]) -> list[float | None] | None:
-        numbers = list(map(_number, texts, notation.parsers))
+        numbers = [
+            _number(*each, notation.unit) for each in zip(texts, notation.parsers, strict=True)
+        ]
         return None if numbers.count(None) == len(numbers) else numbers
 
     if notation.parsers:
         return read_columns
     remove_unit = unit_remover(notation.unit)
-    return lambda texts: _numbers_in(trim(texts[0]), notation.decimal, remove_unit)
+    return lambda texts: _numbers_in(trim(texts[0]), notation, remove_unit)
 
 
 def _pair_reader(kind: Any, notation: Notation) -> Reader:
@@ -159,19 +172,31 @@ def _age_reader(kind: MetricType, _: Notation) -> Reader:
     return read
 
 
-def _number(text: str, parse: NumberParser) -> float | None:
+def _number(text: str, parse: NumberParser, unit: str | None) -> float | None:
     number = parse(text)
     if number is None and trim(text) not in MISSING:
+        _refuse_unit(text, unit)
         raise UnusableValue("the value is not a number")
     return number
 
 
+def _refuse_unit(text: str, declared: str | None) -> None:
+    """Rows in another unit are the large ones or the small, so leaving them out would mislead."""
+    found = _WITH_UNIT.fullmatch(trim(text))
+    if not found or (unit := found["after"] or found["before"]) in unit_spellings(declared):
+        return
+    if declared:
+        fix = f"the schema's unit is {quoted(declared)}; convert the value, or change `unit`"
+        raise AmbiguousValue(f"is in {quoted(unit)}, but {fix}")
+    raise AmbiguousValue(f"has a unit; to read it, give the metric unit = {quoted(unit)}")
+
+
 def _numbers_in(
-    text: str, decimal: str | None, remove_unit: Callable[[str], str]
+    text: str, notation: Notation, remove_unit: Callable[[str], str]
 ) -> list[float | None] | None:
     if text in MISSING:
         return None
-    inner = _unbracketed(text)
+    inner, decimal = _unbracketed(text), notation.decimal
     if inner != text and not re.search(r"[;|]|\d\s+[-\d]", inner):
         decimal = "point"  # a list as programs write it, in which only commas separate
     if decimal is None and re.search(r"\d,\d", inner):
@@ -182,7 +207,10 @@ def _numbers_in(
     items = re.split(r"[\s;|]+|,\s+" if decimal == "comma" else r"\s*[,;|]\s*|\s+", inner.strip())
     # A unit may stand apart, but an empty item is a missing number.
     bare = [remove_unit(item) for item in items if remove_unit(item) or not item]
-    return [parse_number(item, decimal or "point") for item in bare] if inner.strip() else []
+    numbers = [parse_number(item, decimal or "point") for item in bare] if inner.strip() else []
+    if None in numbers:
+        _refuse_unit(re.split(r"[;|]|, ", inner)[-1], notation.unit)
+    return numbers
 
 
 def _unbracketed(text: str) -> str:

@@ -24,7 +24,7 @@ Advance = Callable[[int], object]
 
 def run_offline(schema: Schema, fleet: Fleet, schedule: Schedule, runs: int) -> dict[str, Result]:
     """The last run's results; after several runs, they have a summary of all."""
-    truth = _count_truth(schema, fleet)
+    truth = _count_truth(schema, fleet, schedule)
     repeats = {each.name: Repeats(schedule.unevenness(each)) for each in fleet.definitions}
     size = sum(each.type.keys().get("size", 1) for each in fleet.definitions)
     # A small fleet is kept, so that each run need not parse its file again.
@@ -35,7 +35,10 @@ def run_offline(schema: Schema, fleet: Fleet, schedule: Schedule, runs: int) -> 
             memory, one_window = InMemory(schema), InMemory(schema, in_one_window=True)
             destinations = (memory, one_window) if runs > 1 else (memory,)
             # Only totals are read back, and counts for each set of labels would grow with a file.
-            devices = (Device((), values, weight) for _, values, weight in remembered)
+            # A mixer adds dummies for each, so there they stay.
+            devices = (
+                d if schema.mixer else d._replace(labels=(), upgraded=()) for d in remembered
+            )
             _send(fleet, _announced(devices, bar.update), schedule, *destinations)
             results = {
                 each.name: read_result(memory, each, truth.metrics[each.name], run == runs)
@@ -53,7 +56,7 @@ def run_through(
     server: Server, schema: Schema, fleet: Fleet, schedule: Schedule
 ) -> dict[str, Result]:
     server.check_ready({each: schedule.windows(each.window)[0] for each in fleet.definitions})
-    truth = _count_truth(schema, fleet)
+    truth = _count_truth(schema, fleet, schedule)
     try:
         with progress_bar("Sending", truth.devices) as bar:
             _send(fleet, _announced(fleet, bar.update), schedule, server)
@@ -87,9 +90,9 @@ def read_result(
     return Result(reply, truth, sent, given)
 
 
-def _count_truth(schema: Schema, fleet: Fleet) -> FleetTruth:
+def _count_truth(schema: Schema, fleet: Fleet, schedule: Schedule) -> FleetTruth:
     """A whole pass before anything is sent, so that a fault in the last row leaves no trace."""
-    truth = FleetTruth(schema, fleet.definitions)
+    truth = FleetTruth(schema, fleet.definitions, schedule)
     with progress_bar("Reading") as bar:
         for device in fleet:
             truth.add(device)
@@ -101,7 +104,7 @@ def _announced(devices: Iterable[Device], advance: Advance) -> Iterator[Device]:
     for device in devices:
         for done in range(0, device.weight, _PROGRESS_STEP_DEVICES):
             step = min(device.weight - done, _PROGRESS_STEP_DEVICES)
-            yield Device(device.labels, device.values, step)
+            yield device._replace(weight=step)
             advance(step)
 
 
@@ -111,3 +114,5 @@ def _send(
     for batch in randomized_batches(schedule.reports(fleet.definitions, devices)):
         for destination in destinations:
             destination.send(batch)
+    for destination in destinations:
+        destination.finish()

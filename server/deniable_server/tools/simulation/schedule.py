@@ -4,11 +4,13 @@ import heapq
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import groupby
 from math import comb, log, log1p
 from typing import Any, NamedTuple
 
 from deniable_server.tools.simulation.fleet import Device, Labels
+from deniable_server.tools.simulation.lives import LIVES, Life
 from deniable_shared import entropy
 from deniable_shared.core.draws import SECRET_BYTES, drawn_metrics, drawn_windows
 from deniable_shared.core.manifest import Manifest
@@ -46,7 +48,7 @@ def window_count(window: str, days: int) -> int:
 
 
 class Schedule:
-    """Every device runs in every window of some days, which end with the window of `now`.
+    """The windows of some days, which end with the window of `now`.
 
     With no `days`, each reports every metric once, whatever the budget.
     """
@@ -55,12 +57,19 @@ class Schedule:
         self._schema, self._days, self._now = schema, days, now
         self._manifest = Manifest(schema.manifest())
         self._is_rationed = bool(days and schema.budget.draws)
+        self.windows = cache(self._windows)
 
-    def windows(self, window: str) -> list[int]:
+    def _windows(self, window: str) -> list[int]:
         starts = [start_of(window, self._now)]
         for _ in range(window_count(window, self._days) - 1 if self._days else 0):
             starts.append(start_of(window, starts[-1] - 1))
         return starts[::-1]
+
+    def lives(self) -> list[Life]:
+        windows = self.windows(self._schema.window)
+        return [
+            Life(number, self._manifest, windows) for number in range(LIVES if self._days else 0)
+        ]
 
     def reports(
         self, definitions: Sequence[Definition], devices: Iterable[Device]
@@ -68,38 +77,52 @@ class Schedule:
         private = {each.name: at for at, each in enumerate(definitions) if not each.is_presence}
         exact = [at for at, each in enumerate(definitions) if each.is_presence]
         # Exact reports that are alike need no randomizer, so they are gathered before they repeat.
-        gathered: Counter[tuple[Labels, Definition, Any]] = Counter()
+        gathered: Counter[tuple[int | None, Labels, Definition, Any]] = Counter()
         windows = self.windows(self._schema.window)
         picks = self.picks() if self._is_rationed and private else iter(())
         pick, passed = next(picks, None), 0
-        for labels, values, weight in devices:
-            passed += weight
+        for device in devices:
+            passed += device.weight
             due: list[tuple[int, str | None, int]]
-            due = [] if self._is_rationed else [(window, None, weight) for window in windows]
+            due = [] if self._is_rationed else [(window, None, device.weight) for window in windows]
             while pick and pick.device < passed:
                 due.append((pick.window, pick.metric, 1))
                 pick = next(picks)
             for window, metric, number in due:
                 for name in private if metric is None else (metric,):
-                    # A draw lapses if its metric has expired or has no value.
-                    if (at := private.get(name)) is not None and values[at] is not None:
-                        yield Reports(window, labels, definitions[at], values[at], number)
+                    if (at := private.get(name)) is not None:  # an expired metric's draw lapses
+                        yield from _answers(
+                            device, definitions[at], device.values[at], window, number
+                        )
             for at in exact:
-                if values[at] is not None:
-                    gathered[labels, definitions[at], values[at]] += weight
+                for start, labels, age in self.presence(device, definitions[at], device.values[at]):
+                    gathered[start, labels, definitions[at], age] += device.weight
             if len(gathered) > _MOST_GATHERED:
-                yield from self._in_every_window(gathered)
+                yield from self._in_their_windows(gathered)
                 gathered.clear()
-        yield from self._in_every_window(gathered)
+        yield from self._in_their_windows(gathered)
 
-    def _in_every_window(
-        self, gathered: Mapping[tuple[Labels, Definition, Any], int]
+    def presence(
+        self, device: Device, definition: Definition, age: Any
+    ) -> Iterator[tuple[int | None, Labels, Any]]:
+        """A window of None stands for each of them."""
+        if device.life:
+            for window, own, is_new in device.life.presence(
+                definition.window, self.windows(definition.window)
+            ):
+                yield window, device.upgraded if is_new else device.labels, own
+        elif age is not None:
+            yield None, device.labels, age
+
+    def _in_their_windows(
+        self, gathered: Mapping[tuple[int | None, Labels, Definition, Any], int]
     ) -> Iterator[Reports]:
-        for span in {definition.window for _, definition, _ in gathered}:
-            for window in self.windows(span):
-                for (labels, definition, value), number in gathered.items():
-                    if definition.window == span:
-                        yield Reports(window, labels, definition, value, number)
+        by_window = defaultdict(list)
+        for (window, labels, definition, age), number in gathered.items():
+            by_window[definition.window, window].append((labels, definition, age, number))
+        for (span, window), alike in by_window.items():
+            for start in self.windows(span) if window is None else (window,):
+                yield from (Reports(start, *each) for each in alike)
 
     def picks(self) -> Iterator[Pick]:
         """Those of an endless fleet, in order of device."""
@@ -154,3 +177,12 @@ class Schedule:
                 device += 1 + (int(log1p(-gaps.random()) / log(idle)) if idle else 0)
                 for window, metric in drawn:
                     yield Pick(device, window, metric)
+
+
+def _answers(
+    device: Device, definition: Definition, value: Any, window: int, number: int
+) -> Iterator[Reports]:
+    is_upgraded = device.life.answer(definition, window) if device.life else False
+    if is_upgraded is not None and (value is not None or definition.hides_occurrence):
+        labels = device.upgraded if is_upgraded else device.labels
+        yield Reports(window, labels, definition, value, number)

@@ -14,7 +14,7 @@ from deniable_server.text.tables import printable, text_table
 from deniable_server.tools.simulation.results import Result
 
 _RUNS_HEADER = ("mean estimate", "error", "predicted", "coverage", "predicted")
-_EXACT_HEADER = ("estimate", "count")
+_EXACT_HEADER = ("estimate", "devices")
 _RATIO_HEADER = ("truth", "estimate", "95% interval")
 # A log has no cursor to move back, so it gets a line's worth now and then.
 _LOG_INTERVAL_SECONDS = 5
@@ -40,7 +40,7 @@ def results_text(results: Mapping[str, Result]) -> str:
 def _metric_text(result: Result) -> str:
     reply, heading = result.reply, reply_text.heading(result.reply)
     if not result.estimates:
-        return f"{heading}\n{reply_text.nothing_text(reply)}"
+        return "\n".join([heading, reply_text.nothing_text(reply), *map(printable, reply["notes"])])
     if result.runs:
         heading += f", {max(each['count'] for each in result.runs.values()):,} runs"
     parts = (_estimates, _quantiles, _conversions, _given)
@@ -60,7 +60,7 @@ def _estimates(result: Result) -> Iterator[str]:
     for each in shown:
         name, show = each["name"], reply_text.formatter(reply["type"], each["stderr"])
         if is_exact:
-            cells = [show(each["estimate"]), f"{each['count']:,.0f}"]
+            cells = [show(each["estimate"]), f"{each['count'] / reply['windows']:,.0f}"]
         elif runs := result.runs.get(name):
             cells = [*map(show, (runs["mean"], runs["error"], runs["predicted_error"]))]
             cells += map(_percent, (runs["coverage"], runs["predicted_coverage"]))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from deniable_server.tools.simulation.fleet import Device
+from deniable_server.tools.simulation.schedule import Schedule
 from deniable_shared.definition import Definition
 from deniable_shared.schema import Metric, Schema
 
@@ -17,14 +18,19 @@ class Truth:
     def __init__(self, metric: Metric) -> None:
         kind = metric.definition.type
         self._kind: Any = kind
+        self._is_of_all_runs = metric.definition.hides_occurrence and not kind.names
         self._renamed = dict(zip(kind.names, metric.own_names, strict=False))
-        self.devices = 0
+        self.devices: float = 0
         self._sums: dict[str, float] = {}
         self._squares: dict[str, float] = {}
         # A number that is estimated by shares has quantiles.
         self._numbers = Quantiles() if kind.form == "number" and kind.scale is None else None
 
-    def add(self, value: Any, weight: int) -> None:
+    def add(self, value: Any, weight: float) -> None:
+        """None is a run that recorded nothing."""
+        if value is None:
+            self.devices += weight * self._is_of_all_runs
+            return
         self.devices += weight
         sums, squares = self._sums, self._squares
         for scored, score in self._kind.scores(value):
@@ -73,7 +79,7 @@ class Quantiles:
         self._weights: Counter[float] = Counter()
         self._digits = 17
 
-    def add(self, number: float, weight: int) -> None:
+    def add(self, number: float, weight: Any) -> None:
         self._weights[self._rounded(number)] += weight
         while len(self._weights) > _MOST_DISTINCT_VALUES:
             self._digits -= 1
@@ -95,13 +101,29 @@ class Quantiles:
 
 
 class FleetTruth:
-    def __init__(self, schema: Schema, definitions: Sequence[Definition]) -> None:
+    """Over every window in which a device runs, whether or not it answers."""
+
+    def __init__(
+        self, schema: Schema, definitions: Sequence[Definition], schedule: Schedule
+    ) -> None:
         self.metrics = {each.name: Truth(schema.entries[each.name]) for each in definitions}
+        self._definitions, self._schedule = definitions, schedule
         self.rows = self.devices = 0
 
     def add(self, device: Device) -> None:
         self.rows += 1
         self.devices += device.weight
-        for truth, value in zip(self.metrics.values(), device.values, strict=True):
-            if value is not None and device.weight:
+        for definition, value in zip(self._definitions, device.values, strict=True):
+            truth, windows = (
+                self.metrics[definition.name],
+                self._schedule.windows(definition.window),
+            )
+            if not device.weight:
+                continue
+            if not device.life:
                 truth.add(value, device.weight)
+            elif definition.is_presence:
+                for _, age, _ in device.life.presence(definition.window, windows):
+                    truth.add(age, device.weight / len(windows))
+            elif active := len(device.life.first_runs(definition.window).keys() & windows):
+                truth.add(value, device.weight * active / len(windows))
