@@ -18,7 +18,10 @@ from prometheus_client import CollectorRegistry, Histogram
 
 import deniable
 
-START_TARGETS = {"a run under DO_NOT_TRACK": 0.1, "a run with no draw": 0.3}
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from sdk.kit import Collector
+
+START_TARGETS = {"an idle run": 0.15, "a run that collects and sends": 0.8}
 RECORD_TARGET, EXIT_TARGET = 10.0, 2.0
 CALLS = 20_000
 # The clients' clock stands at the start of a window, so they send nothing in the background.
@@ -39,6 +42,12 @@ METRICS = {
 SCHEMA = 'format = 2\napp = "speed"\n[budget]\nepsilon = 9\nperiod = "day"\n' + "".join(
     f"[metrics.{name}]\nepsilon = 1\n{keys}\n" for name, (keys, _) in METRICS.items()
 )
+SURVEY = (
+    'format = 3\napp = "speed"\nwindow = "day"\n[budget]\nepsilon = 9\nperiod = "day"\n'
+    + "".join(
+        f"[metrics.{name}]\nepsilon = 1\n{METRICS[name][0]}\n" for name in ("first", "any", "sum")
+    )
+)
 
 
 def seconds_in_new_process(code: str, folder: Path) -> float:
@@ -49,29 +58,34 @@ def seconds_in_new_process(code: str, folder: Path) -> float:
     return float(subprocess.check_output([sys.executable, "-c", timed], env=environment))
 
 
-def measure_start(folder: Path, url: str, rounds: int) -> dict[str, bool]:
-    def whole_run(schema: str, state: str) -> str:
+def measure_start(folder: Path, rounds: int) -> dict[str, bool]:
+    """Whole runs of a device that has run before. Each that collects is in a new window."""
+
+    def whole_run(schema: str, state: str, day: int = 0) -> str:
         return (
-            f"import deniable; c = deniable.Client({str(folder / schema)!r}, {url!r}, "
-            f"state_dir={str(folder / state)!r}, exit_timeout=0, clock=lambda: {NOW}); "
+            f"import deniable; c = deniable.Client({str(folder / schema)!r}, {server.url!r}, "
+            f"state_dir={str(folder / state)!r}, clock=lambda: {NOW + day * 86_400}); "
             "c.record('first', 'dark'); c.record('sum', 0.3); c.close()"
         )
 
-    make_undrawn_ledger(folder, url)
-    undrawn, collecting = whole_run("drawn.toml", "drawn"), whole_run("metrics.toml", "daily")
-    programs = {
-        "import numpy": "import numpy",
-        "import deniable": "import deniable",
-        "a run under DO_NOT_TRACK": f"import os; os.environ['DO_NOT_TRACK'] = '1'; {undrawn}",
-        "a run with no draw": undrawn,
-        "a run that collects": collecting,
-        "the same, and the code to send": f"{collecting}; import deniable.transport",
-    }
-    times = [
-        {name: seconds_in_new_process(code, folder) for name, code in programs.items()}
-        for _ in range(rounds + 1)
-    ][1:]
-    medians = {name: median(run[name] for run in times) for name in programs}
+    def programs(day: int) -> dict[str, str]:
+        idle = whole_run("drawn.toml", "drawn")
+        return {
+            "import numpy": "import numpy",
+            "import deniable": "import deniable",
+            "a run under DO_NOT_TRACK": f"import os; os.environ['DO_NOT_TRACK'] = '1'; {idle}",
+            "an idle run": idle,
+            "a run that collects and sends": whole_run("survey.toml", "daily", day),
+        }
+
+    with Collector() as server:
+        make_undrawn_ledger(folder, server.url)
+        times = [
+            {name: seconds_in_new_process(code, folder) for name, code in programs(day).items()}
+            for day in range(rounds + 1)
+        ][1:]
+        assert len(server.windows()) >= rounds + 1
+    medians = {name: median(run[name] for run in times) for name in times[0]}
     ratios = {name: seconds / medians["import numpy"] for name, seconds in medians.items()}
     for name, seconds in medians.items():
         print(f"{name:34}{seconds * 1e3:8.1f} ms{ratios[name]:7.2f}x")
@@ -150,14 +164,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)
     rounds = parser.parse_args().rounds
-    os.environ.pop("DO_NOT_TRACK", None)  # it would time a client that does nothing
+    for name in ("DO_NOT_TRACK", "CI"):  # either would time a client that does nothing
+        os.environ.pop(name, None)
+    os.environ["no_proxy"] = "*"
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores, medians of {rounds}")
     with tempfile.TemporaryDirectory() as name, socket.create_server(("127.0.0.1", 0)) as silent:
         folder, url = Path(name), f"http://127.0.0.1:{silent.getsockname()[1]}"
         (folder / "metrics.toml").write_text(SCHEMA)
         (folder / "drawn.toml").write_text(SCHEMA.replace('"day"', '"year"\ndraws = 4'))
+        (folder / "survey.toml").write_text(SURVEY)
         verdicts = {
-            **measure_start(folder, url, rounds),
+            **measure_start(folder, rounds),
             f"record at most {RECORD_TARGET:g}x observe": measure_record(folder, url, rounds),
             f"exit within {EXIT_TARGET:g} s, and the next in a fifth": measure_exit(folder, url),
         }

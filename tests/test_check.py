@@ -46,8 +46,8 @@ def test_the_statement(run):
         "The label platform: linux, a|b.",
         "theme (<b>Look</b>): each value's share of the device-days in which a value was recorded",
         "device-days in which the app ran, with 0 if nothing was recorded",
-        "theme: an unlisted value sends no report",
-        "Set if_unrecorded = false",
+        "theme, crashed: a device that records nothing, or an unusable value, sends no report",
+        "`deniable upgrade` mends that",
         "minutes, crashed: kept on the device",
         "never returns never sends its last day",
     ):
@@ -65,23 +65,22 @@ def flag_schema(budget, window="day", epsilon=1, **keys):
 
 
 @pytest.mark.parametrize(
-    ("budget", "window", "epsilon", "month", "year"),
+    ("budget", "window", "epsilon", "year"),
     [
-        # A month that starts on a Sunday touches six weeks, and 366 days can touch 54.
-        ('epsilon = 5, period = "month"', "week", 1, 6, 54),
-        ('epsilon = 4, period = "month", when_short = "sample"', "week", 4, 8, 52),
-        ('epsilon = 3, period = "day"', "day", 3, 93, "1,098"),
-        ('epsilon = 1, period = "week", when_short = "sample"', "day", 1, 6, 54),
-        ('epsilon = 8, period = "year", draws = 4', "day", 2, 8, 16),
-        ('epsilon = 8, period = "year", draws = 4', "month", 2, 2, 16),
-        ('epsilon = 1, period = "day", lifetime_epsilon = 40', "day", 1, 31, 40),
+        # 366 days can touch 54 weeks.
+        ('epsilon = 5, period = "month"', "week", 1, 54),
+        ('epsilon = 3, period = "day"', "day", 3, "1,098"),
+        # A leap year has a day more than the 365 that hold four draws.
+        ('epsilon = 8, period = "year", draws = 4', "day", 2, 10),
+        ('epsilon = 8, period = "year", draws = 4', "month", 2, 8),
+        ('epsilon = 1, period = "day", lifetime_epsilon = 40', "day", 1, 40),
     ],
 )
-def test_the_most_that_calendar_months_cost(run, budget, window, epsilon, month, year):
+def test_the_most_that_twelve_months_cost(run, budget, window, epsilon, year):
     text = words(run("check", flag_schema(budget, window, epsilon)))
-    assert f"at most epsilon {month}, and those of any twelve months at most {year}." in text
+    assert f"any twelve months cost at most epsilon {year}." in text
     assert ("the weeks that start in one calendar month" in text) == (window == "week")
-    assert ("promises little" in text) == (year != 16)
+    assert ("promises little" in text) == (year not in (8, 10))
 
 
 @pytest.mark.parametrize(("epsilon", "often"), [(1, "73%"), (4, "98%"), (15, "over 99.9%")])
@@ -111,11 +110,10 @@ def test_what_format_2_sends_and_promises(run):
     schema = drawn_header() + metric_toml("active", type="presence", window="month", max_age=12)
     schema += metric_toml("failed", type="boolean", collect="any", if_unrecorded=False, scope="run")
     text = words(run("check", schema))
-    clear = text[text.index("Sent in the clear") : text.index("Cost over time")]
+    clear = text[text.index("Sent in the clear") : text.index("What is not covered")]
     assert "active, with no noise" in clear and "0 to 12+" in clear
-    assert "For failed, the time of the report shows how long the run lasted" in clear
-    assert "at most 4 private reports a year" in text and "promise starts when" in text
-    assert "cost twice" in text and "cost twice" not in words(run("check", SCHEMA))
+    assert "For failed, the report leaves as a run ends" in clear
+    assert "at most 4 private reports in any year" in text and "promise starts when" in text
     assert "Warnings" not in text and "relay" not in text
     assert "If the two collude" in words(run("check", schema, "--relay"))
 
@@ -149,15 +147,17 @@ def crowded_schema():
     [
         SCHEMA,
         crowded_schema(),
-        flag_schema('epsilon = 1, period = "year", when_short = "sample"'),
+        flag_schema('epsilon = 1, period = "year", draws = 1'),
+        'format = 3\napp = "notes"\nmixer = "Example Org"\n' + metric_toml(type="boolean"),
         HEADER_2 + metric_toml(type="presence"),
     ],
-    ids=["usual", "crowded", "least", "presence"],
+    ids=["usual", "crowded", "least", "mixed", "presence"],
 )
 def test_a_notice_has_150_to_250_words(run, schema, flags):
     text = words(run("check", schema, "--notice", *flags))
     assert 150 <= len(re.findall(r"\S*\w\S*", text)) <= len(text.split()) <= 250
-    assert ("relay" in text) == ("open the settings" in text) == bool(flags)
+    assert ("open the settings" in text) == bool(flags)
+    assert ("relay" in text) == (bool(flags) and "mixer" not in schema)
 
 
 def test_what_a_notice_says(run):
@@ -166,7 +166,7 @@ def test_what_a_notice_says(run):
         "<b>Look</b>; minutes; crashed.",
         "these labels: platform",
         "network address",
-        "A calendar year costs you at most 109.8. That is weak",
+        "Any twelve months cost you at most 109.8. That is weak",
         "To opt out, set DO_NOT_TRACK=1",
     ):
         assert expected in text
@@ -210,6 +210,6 @@ def test_the_starter_costs_8_a_year_and_draws_no_warning(tmp_path):
     assert deniable("init", tmp_path).status == 0
     schema = Schema.load(tmp_path / "metrics.toml")
     assert (schema.budget.epsilon, schema.budget.period, schema.budget.draws) == (8, "year", 4)
-    assert (schema.app, list(schema.labels)) == ("myapp", ["platform"])
-    assert list(schema.metrics) == ["theme", "sync_enabled", "startup_seconds"]
+    assert (schema.app, list(schema.labels)) == ("myapp", ["platform", "version"])
+    assert list(schema.metrics) == ["theme", "failed", "startup_seconds"]
     assert "Warnings" not in deniable("check", tmp_path / "metrics.toml").out

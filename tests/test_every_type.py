@@ -62,7 +62,6 @@ def test_its_files_exist(name):
         "server/deniable_server/service/dashboard",
     ):
         assert (ROOT / folder / "metric_types" / f"{name}.py").is_file(), folder
-    assert (ROOT / "client/js/src/metric-types" / f"{name}.ts").is_file()
     for page in ("schema", "specification"):
         assert re.search(rf"^\| \[?`{name}`", (ROOT / f"docs/{page}.md").read_text(), re.M), page
 
@@ -70,7 +69,8 @@ def test_its_files_exist(name):
 def test_commands_without_a_server(name, schema):
     assert re.search(rf"^{name} +{name} ", succeed("check", schema), re.M)
     assert f"| {name} | {name} |" in succeed("check", schema, "--markdown")
-    assert json.loads(succeed("manifest", schema))["metrics"][0]["type"] == name
+    manifest = json.loads(succeed("manifest", schema))
+    assert manifest["presence" if name == "presence" else "metrics"][0]["name"] == name
     assert f"{name}: {name}" in succeed("plan", schema, "--devices", 10_000)
     assert name in succeed("audit", schema, "--samples", 1000)
     assert "truth" in succeed("simulate", schema, "--devices", DEVICES)
@@ -102,7 +102,7 @@ def test_routes_and_pages(name, schema, server):
     assert name in [each["name"] for each in server.get("/v1/apps/notes/metrics")["metrics"]]
 
     ask = ("query", "notes", name, "--url", server.url)
-    assert f"{DEVICES:,} reports" in succeed(*ask)
+    assert f"{DEVICES:,}" in succeed(*ask)
     assert "old" in succeed(*ask, "--by", "label.arm")
     assert "b - a" in succeed(*ask, "--a", "label.arm:old", "--b", "label.arm:new")
 

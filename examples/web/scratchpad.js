@@ -3,6 +3,7 @@ const SERVER = "http://127.0.0.1:8470";
 const manifest = await (await fetch("manifest.json")).json();
 const telemetry = new deniable.Client(manifest, SERVER, {
   consent: "opt-in",
+  rehearsal: new URLSearchParams(location.search).has("rehearsal"),
   labels: { screen: innerWidth < 700 ? "narrow" : "wide" },
 });
 
@@ -40,7 +41,7 @@ async function showAnswer() {
 async function showReports() {
   const { spent, remaining } = await telemetry.budget();
   document.getElementById("budget").textContent =
-    `Privacy budget this week: ${spent} spent, ${remaining} left.`;
+    `Privacy budget this year: ${spent} spent, ${remaining} left.`;
   showList("pending", await telemetry.pending());
   showList("history", await telemetry.history());
 }
@@ -48,7 +49,7 @@ async function showReports() {
 function showList(id, reports) {
   const items = reports.map(({ window, summary, labels }) => {
     const item = document.createElement("li");
-    item.textContent = `${window.toISOString().slice(0, 10)}, ${summary} (screen: ${labels.screen})`;
+    item.textContent = `${window.toISOString().slice(0, 7)}, ${summary} (screen: ${labels.screen})`;
     return item;
   });
   document.getElementById(id).replaceChildren(...items);

@@ -16,6 +16,7 @@ import device_batches
 import growth
 import history
 import long_query
+import mixing
 import on_cluster
 import worker_memory
 
@@ -29,6 +30,7 @@ PARTS = {
     "query": long_query,
     "history": history,
     "memory": worker_memory,
+    "mixer": mixing,
 }
 
 
@@ -49,4 +51,5 @@ def main():
     return int(any(each.is_missed for each in figures))
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

@@ -31,5 +31,5 @@ def measure(arguments):
     return [
         Figure("multi-freq-ldpy, reports/s", theirs),
         Figure("Bulk, reports/s", ours),
-        Figure("Bulk / multi-freq-ldpy", ours / theirs, at_least=2),
+        Figure("Bulk / multi-freq-ldpy", ours / theirs, at_least=30),
     ]

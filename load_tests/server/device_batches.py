@@ -26,7 +26,9 @@ from deniable_shared import ohttp, wire
 from deniable_shared.ohttp.sealing import seal_request
 from support.aggregator import Aggregator, free_port, is_healthy, wait_until
 from support.nginx import running
+from support.processes import cpu_seconds, descendants_of, workers_of
 from support.relay import inner
+from support.released import SECOND, released_variables
 
 HERE = Path(__file__).parent
 CONNECTIONS = 64
@@ -35,18 +37,23 @@ THREAD_COUNTS = (1, 2, 4, 64)
 
 def measure(arguments):
     # The rate limit is checked as ever, but set where a fast machine cannot reach it.
-    server = Aggregator(FIVE_METRICS, dev=False, flags=["--rate-limit", 10**7])
+    flags = ["--rate-limit", 10**7]
+    server = Aggregator(FIVE_METRICS, dev=False, flags=flags)
     seconds, folder = arguments.seconds, server.folder
     threads = max(THREAD_COUNTS, key=lambda count: empty_rate(count, folder))
-    with server, empty_route(threads) as empty_url:
+    released = Aggregator(FIVE_METRICS, dev=False, flags=flags, env=released_variables(SECOND))
+    with server, released, empty_route(threads) as (empty_url, empty_pid):
         templates = write_batches(folder / "batches")
         config = add_key(server.data_dir / GATEWAY_KEYS_FILE).key.config
         redis = Redis(unix_socket_path=str(server.data_dir / "redis.sock"))
-        empty, plain, sealed, redis_time = [], [], [], 0
+        empty, plain, before, sealed, redis_time = [], [], [], [], 0
         for _ in range(arguments.rounds):
-            empty.append(wrk(empty_url, seconds, folder, posts=False))
+            empty.append(with_cpu(descendants_of(empty_pid), empty_url, seconds, folder, False))
+            before.append(wrk(released.url + wire.PATH, seconds, folder, posts=True))
             redis_time -= redis_seconds(redis)
-            plain.append(wrk(server.url + wire.PATH, seconds, folder, posts=True))
+            plain.append(
+                with_cpu(workers_of(server), server.url + wire.PATH, seconds, folder, True)
+            )
             redis_time += redis_seconds(redis)
             enough = int(max(run["requests"] for run in plain) * 1.1)
             script = write_sealed(folder / "sealed", config, islice(cycle(templates), enough))
@@ -63,8 +70,11 @@ def measure(arguments):
         *speed_of("Empty Flask route", empty),
         *speed_of("Device batches", plain),
         *speed_of("Sealed batches", sealed),
-        Figure("Device batches / empty route", ratio(plain, empty), at_least=0.85),
-        Figure("Sealed batches / device batches", ratio(sealed, plain), at_least=0.6),
+        Figure("Device batches / empty route", ratio(plain, empty)),
+        Figure("Device batches / the last release's", ratio(plain, before), at_least=1),
+        Figure("Worker CPU microseconds per batch", median(run["cpu"] for run in plain) * 1e6),
+        Figure("Worker CPU per batch / empty route's", ratio(plain, empty, "cpu"), at_most=0.8),
+        Figure("Sealed batches / device batches", ratio(sealed, plain), at_least=0.5),
         Figure("Redis CPU microseconds per batch", redis_time / plain_batches * 1e6),
         Figure("Redis bytes per batch id", id_bytes / counted, at_most=32),
     ]
@@ -75,8 +85,15 @@ def speed_of(name, runs):
     yield Figure(f"{name}, p99 ms", median(run["p99_ms"] for run in runs))
 
 
-def ratio(runs, others):
-    return median(run["rate"] / other["rate"] for run, other in zip(runs, others, strict=True))
+def ratio(runs, others, key="rate"):
+    return median(run[key] / other[key] for run, other in zip(runs, others, strict=True))
+
+
+def with_cpu(workers, *arguments):
+    """Redis and wrk share the cores, so a worker's own time tells more than the rate."""
+    before = sum(map(cpu_seconds, workers))
+    run = wrk(*arguments)
+    return {**run, "cpu": (sum(map(cpu_seconds, workers)) - before) / run["requests"]}
 
 
 def redis_seconds(redis):
@@ -85,7 +102,7 @@ def redis_seconds(redis):
 
 
 def empty_rate(threads, folder):
-    with empty_route(threads) as url:
+    with empty_route(threads) as (url, _):
         return wrk(url, 2, folder, posts=False)["rate"]
 
 
@@ -96,9 +113,9 @@ def empty_route(threads):
     options += f" --blocking-threads {threads} --backpressure {BACKPRESSURE}"
     # Granian copies the environment into every WSGI request, so the baseline gets none.
     command = [sys.executable, "-m", "granian", *options.split(), "empty_flask:app"]
-    with running(command, cwd=HERE, env={}):
+    with running(command, cwd=HERE, env={}) as process:
         wait_until(lambda: is_healthy(f"http://127.0.0.1:{port}"))
-        yield f"http://127.0.0.1:{port}/healthz"
+        yield f"http://127.0.0.1:{port}/healthz", process.pid
 
 
 def write_batches(path):

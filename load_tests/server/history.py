@@ -1,4 +1,4 @@
-"""A year of one metric, as the released commit holds and reads it, and after `deniable compact`."""
+"""A year of one metric, as the first release holds and reads it, and after `deniable compact`."""
 
 import json
 import subprocess
@@ -19,9 +19,10 @@ TOML = "".join(
     [
         HEADER,
         f"[labels]\nversion = {numerals(LABEL_SETS)}\n",
-        metric_toml(type="category", values=numerals(1000)),
+        metric_toml(type="category", values=numerals(500)),
     ]
 )
+NOT_DURABLE = {"DENIABLE_ACCEPT_LOST_REPORTS": "1"}
 YEAR = "/v1/apps/notes/metrics/m"
 
 
@@ -53,7 +54,7 @@ def compare(shards):
 
 
 def get(url):
-    """With no time limit: the released commit can take minutes."""
+    """With no time limit: the first release can take minutes."""
     with build_opener(ProxyHandler({})).open(url) as reply:
         return json.load(reply)
 
@@ -69,12 +70,14 @@ def observe(redis, variables, runs):
 
     wait_until(lambda: not stat("memory", "lazyfree_pending_objects"))
     memory = stat("memory", "used_memory")
-    with Aggregator(flags=["--redis", redis.url], env=variables) as server:
+    with Aggregator(flags=["--redis", redis.url], env=variables | NOT_DURABLE) as server:
         replies, times, sizes = zip(*[read(YEAR) for _ in range(runs)], strict=True)
+        by_month = median(read(f"{YEAR}?by=month")[1] for _ in range(runs))
         filtered = read(f"{YEAR}?label.version=7")[2]
     return replies[0], {
         "Redis MB": memory / 1e6,
         "year's query, ms": median(times) * 1e3,
+        "year by month, ms": by_month * 1e3,
         "MB read": sizes[0] / 1e6,
         "MB read for one label set": filtered / 1e6,
     }

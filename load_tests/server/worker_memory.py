@@ -55,6 +55,18 @@ def many_schemas(server):
         assert fetch(server.url + page, headers=bearer(server.read_token)).status == 200
 
 
+def long_string_history(server):
+    text = HEADER + metric_toml(type="string", max_length=128, epsilon=4)
+    server.register(text)
+    schema = Schema.parse(text)
+    rows = [schema.randomize("m", f"plugin-{number % 7}") for number in range(60_000)]
+    cells = np.array(rows, "<u4")
+    for ago in range(365):
+        send(server, schema.definition("m"), cells[ago % 6 :: 6].tobytes(), day(ago))
+    for page in (QUERY, "/apps/notes", "/apps/notes/metrics/m"):
+        assert fetch(server.url + page, headers=bearer(server.read_token)).status == 200
+
+
 def cells_of(text, reports):
     definition = Schema.parse(text).definition("m")
     values = numerals(VALUES)[::10]
@@ -72,12 +84,13 @@ CASES = {
     "a 960,000-row CSV": long_csv,
     "12 MB of ignored arrays": ignored_arrays,
     "16 MB bulk batches, three at once": full_bulk_batches,
+    "a year of 128-byte strings": long_string_history,
     "200 schemas of 20,000 values, queried": many_schemas,
 }
 
 
 def measure(_):
     for name, load in CASES.items():
-        with Aggregator(toml(), dev=False) as server:
+        with Aggregator(toml(), dev=False, flags=["--late-days", 366]) as server:
             load(server)
             yield Figure(f"Worker MB: {name}", peak_bytes(*workers_of(server)) / 1e6, at_most=300)

@@ -28,7 +28,7 @@ def sign_in(server, wanted):
     "path",
     [
         *("/", "/ingest", "/apps/shop", "/apps/shop/privacy", "/apps/unknown", METRIC),
-        *(f"{METRIC}/{view}" for view in ("breakdown", "compare", "card", "quantiles.csv")),
+        *(f"{METRIC}/{view}" for view in ("breakdown", "compare", "card")),
     ],
 )
 def test_a_stranger_is_sent_to_sign_in(server, path):
@@ -109,7 +109,7 @@ def test_a_token_for_one_app_sees_nothing_of_another_on_any_page(server):
                 False,
                 False,
             ), path
-    views = ("", "/breakdown", "/compare", "/card", "/quantiles.csv")
+    views = ("", "/breakdown", "/compare", "/card")
     for path in ("/apps/shop", "/apps/shop/privacy", *(METRIC + view for view in views)):
         hidden, missing = (
             fetch(server.url + path.replace("shop", app), headers=headers)

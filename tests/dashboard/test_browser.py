@@ -244,7 +244,7 @@ def test_strings_are_discovered_or_asked_for(tab):
     press(tab, "button", "Apply")
     assert tab.url.endswith("?candidate=nobody&candidate=%3Cb%3Ehi%3C/b%3E")
     expect(bar_names(tab)).to_have_text([scenes.DISCOVERED, "nobody"])
-    expect(tab.locator("#estimates .note")).to_contain_text(
+    expect(tab.locator("#estimates .note").first).to_contain_text(
         "1 of 2 strings cannot be told from zero"
     )
 

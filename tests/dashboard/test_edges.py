@@ -7,7 +7,7 @@ import pytest
 from flask import Flask
 
 from dashboard.reading import names_in
-from dashboard.sites import ARMS, DAY, METRIC, TODAY, YESTERDAY, Site, days_to, schema
+from dashboard.sites import ARMS, DAY, TODAY, YESTERDAY, Site, days_to, schema
 from deniable_server.service import gateway, ingest
 from deniable_server.service.dashboard.first_report import first_report
 from deniable_server.service.dashboard.ingest_health import app_health, explained
@@ -167,16 +167,15 @@ def test_a_quantile_in_an_open_bucket_is_not_given_a_value(edges, value, median)
     assert page.rows["median"][0] == median
     assert page.figures[0]["layout"]["shapes"] == []
     assert site.visit("/breakdown").figures[0]["data"][0]["x"] == [None]
-    assert "m,p50,," in site.client.get(f"{METRIC}/quantiles.csv").text
+    assert "m,p50,0.5,," in site.client.get("/v1/apps/app/metrics/m?format=csv&part=quantiles").text
 
 
-def test_a_breakdown_of_very_many_groups_keeps_the_largest():
-    site = Site(labels="build = { pattern = '\\d+', max_values = 100 }", type="boolean")
+def test_a_breakdown_of_very_many_groups_shows_a_small_one_that_differs():
+    site = Site(labels="build = { pattern = '\\d+', max_values = 100 }", type="boolean", epsilon=5)
     for build in range(40):
-        site.report({True: 30 + build}, build=str(build))
-    page = site.visit("/breakdown")
-    assert names_in(page.figures[0]) == [str(build) for build in range(16, 40)]
-    assert "the 24 largest of 40 groups" in page.text
+        site.report({False: 300 + build}, build=str(build))
+    page = site.report({True: 60, False: 40}, build="99").visit("/breakdown")
+    assert {"39", "99"} <= set(names_in(page.figures[0])) and "24 of 41 groups" in page.text
 
 
 def test_an_app_with_no_labels_says_why_it_has_no_breakdown():
@@ -313,4 +312,4 @@ def test_a_schema_that_was_made_newest_again_keeps_its_number_and_opens_the_priv
     monkeypatch.setattr(site, "registrations", lambda app: registrations)
     page = site.visit("/apps/app/privacy")
     assert page.rows["Schema 1 (newest)"][0] == "5 Jan 2030, 00:00; made newest 20 Mar 2030, 00:00"
-    assert "Below is the statement of schema 1." in page.text
+    assert "This page describes schema 1." in page.text

@@ -164,7 +164,6 @@ def test_a_comparison_offers_the_two_values_with_the_most_reports(visit):
         (f"{SHOP}/theme/breakdown?by=window", 400, "“by” in the link"),
         (f"{SHOP}/theme/compare?a=label.arm:new", 400, "Side B is empty"),
         (f"{SHOP}/theme/compare?a=label.arm:new&b=label.arm:new", 400, "Both sides are arm “new”"),
-        (f"{SHOP}/theme/quantiles.csv", 404, "not a distribution"),
     ],
 )
 def test_a_mistake_in_the_url_gets_a_page_that_names_it(visit, link, status, cause):

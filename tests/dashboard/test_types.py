@@ -62,10 +62,10 @@ def test_retention_is_by_starting_window_and_its_curve_leaves_out_a_running_one(
     assert overall["y"] == [1, (60 + 80) / 300, 0.3]
 
 
-def test_a_window_with_no_reports_retains_nobody():
+def test_a_window_with_no_reports_has_no_retention():
     site = Site(type="presence", max_age=5, window="month")
     site.report({0: 10}, [moment("2029-11-01")]).report({2: 4}, [moment("2030-01-01")])
-    assert site.visit().rows["Nov 2029"] == ["10", "0.0%", "40.0%"]
+    assert site.visit().rows["Nov 2029"] == ["10", "", "40.0%"]
 
 
 def test_presence_without_ages_says_what_retention_needs():
@@ -116,7 +116,8 @@ def test_a_funnel_has_an_interval_on_each_step_and_conversion(onboarding):
         row["high"] - row["estimate"] for row in reply["estimates"][1:]
     ]
     assert [each["text"] for each in figure["layout"]["annotations"]] == [
-        "↓ {estimate:.1%} ({low:.1%} to {high:.1%})".format(**row) for row in reply["conversions"]
+        "{estimate:.1%} went on ({low:.1%} to {high:.1%})".format(**row)
+        for row in reply["conversions"]
     ]
     assert len(downloads(onboarding, page)[0]) == 4 + 3
 

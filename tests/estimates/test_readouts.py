@@ -130,7 +130,7 @@ def test_a_crosstab_by_pairs_by_one_side_and_given_the_other():
     )
     assert is_near(slowest["estimates"], table[:, 2] / table[:, 2].sum())
     medians = [section["quantiles"][2] for section in (startups, pro)]
-    assert [(each["low_edge"], each["high_edge"]) for each in medians] == [(250, 500), (500, 1000)]
+    assert [(each["low"], each["high"]) for each in medians] == [(250, 500), (500, 1000)]
 
 
 def test_given_a_value_in_the_noise_there_is_no_number():

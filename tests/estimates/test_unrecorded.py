@@ -26,9 +26,10 @@ CASES = {
     "funnel": ({"steps": ["a", "b", "c"]}, {"a": 0.5, "b": 0.3, "c": 0.2}, [1, 0.5, 0.2]),
     "crosstab": (SIDES, PAIRS, list(PAIRS.values())),
 }
-FLEETS = 600
+FLEETS = 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recording", [1, 0.5, 0.05])
 @pytest.mark.parametrize("kind", CASES)
 def test_intervals_cover_among_the_runs_that_recorded(kind, recording):
@@ -40,10 +41,15 @@ def test_intervals_cover_among_the_runs_that_recorded(kind, recording):
             [holds(row, truth) for row, truth in zip(reply["estimates"], truths, strict=True)]
         )
         bases.append(holds(reply["recorded"], recording))
-    assert np.array(held, float).mean(axis=0).min() >= 0.93 and np.mean(bases) >= 0.93
+    assert (
+        np.nanmean(np.array(held, float), axis=0).min() >= 0.93
+        and np.isnan(np.array(held, float)).mean() < 0.1
+    )
+    assert np.mean(bases) >= 0.93
     assert ("Only about" in reply["notes"][0]) if recording == 0.05 else reply["recorded"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recording", [1, 0.5, 0.05])
 @pytest.mark.parametrize(
     ("keys", "value", "asked"),

@@ -4,42 +4,33 @@ from urllib.parse import urlencode
 
 import pytest
 
-from js.browsers import excuse_being_offline
-from js.kit import NOON, only_day
+from js.kit import NOON
+from support.aggregator import wait_until
 
 pytestmark = pytest.mark.slow
 
 AS_A_PERSON = "Object.defineProperties(navigator, { webdriver: {}, userAgent: { value: 'any' } })"
 BOX = "document.getElementById('consent')"
-SENT = "document.querySelectorAll('#history li').length"
 
 
-def visit(page, site, first="", minutes=0):
-    script = f"{AS_A_PERSON}; Date.now = () => {(NOON + 60 * minutes) * 1000}; {first}"
-    page.goto(f"{site.url}/examples/web/index.html?{urlencode({'first': script})}")
+def visit(page, site, first="", flag=""):
+    script = f"{AS_A_PERSON}; Date.now = () => {NOON * 1000}; {first}"
+    page.goto(f"{site.url}/examples/web/index.html?{urlencode({'first': script})}{flag}")
     page.wait_for_function("document.getElementById('budget').textContent")
     return page
 
 
-def test_it_records_offline_and_is_counted_once_after_a_reload(page, site, aggregator):
+def test_a_rehearsal_shows_what_waits_and_sends_it_as_the_visit_ends(page, site, aggregator):
     def counted():
-        return aggregator.get(f"/v1/apps/scratchpad/metrics/theme?{only_day(NOON)}")["reports"]
+        return aggregator.get("/v1/apps/scratchpad/metrics/keystrokes")["reports"]
 
     before = counted()
-    visit(page, site).click("#consent")
-    page.context.set_offline(True)
+    visit(page, site, flag="&rehearsal").click("#consent")
     page.click("[value=dark]")
-    page.wait_for_function("/theme: perhaps/.test(document.getElementById('pending').textContent)")
+    page.wait_for_function("/theme: still/.test(document.getElementById('pending').textContent)")
     assert counted() == before
-
-    page.context.set_offline(False)
-    for minutes in (1, 2):  # each is past the last page's backoff
-        assert visit(page, site, minutes=minutes).evaluate(f"{BOX}.checked")
-        page.click("[value=sepia]")
-        page.wait_for_function(f"{SENT} === 1")
-    assert "2 spent" in page.inner_text("#budget")
-    assert counted() == before + 1
-    excuse_being_offline(page)
+    page.goto("about:blank")
+    wait_until(lambda: counted() == before + 1)
 
 
 def test_every_tab_shows_the_answer_that_any_was_given(page, site):

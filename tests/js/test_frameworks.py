@@ -94,7 +94,7 @@ def test_under_bun_what_is_meant_for_tls_goes_by_tls(project, tmp_path):
             const client = new Client(...{json.dumps(arguments)});
             client.record("theme", "dark");
             console.log(await client.flush(30000));""")
-        bun = next(project.glob("node_modules/@oven/bun-*/bin/bun"))
+        bun = project / "node_modules/bun/bin/bun.exe"
         assert (
             run(bun, "bun.js", cwd=project, NODE_EXTRA_CA_CERTS=str(tmp_path / "ca.pem"))
             == "true\n"

@@ -1,10 +1,14 @@
 """Sealed batches from Node and from browsers, through deploy/relay.conf to the real gateway."""
 
+import time
+
 import pytest
 
+from deniable_server.service.gateway.key_file import add_key
 from js import chromium
 from js.browsers import Device
 from js.kit import HERE, NOON, manifest_of, run_script
+from support import mixer
 from support.relay import RelayedAggregator
 from support.tap import tap
 
@@ -52,3 +56,22 @@ def test_a_relay_that_refuses_the_preflight_is_named(way, site, tmp_path):
         tab = device.tab(sdk=RELAY_BUNDLE, url=relay.url, gatewayKey=way.gateway_key, strict=True)
         error = tab.evaluate("client.record('theme', 'dark'), client.flush(120000).catch(String)")
         assert "must answer OPTIONS" in error and len(tab.evaluate("client.pending()")) == 1
+
+
+def test_through_a_mixer_nothing_tells_this_sdks_answers_from_dummies(tmp_path):
+    (path := tmp_path / "metrics.toml").write_text(mixer.TOML)
+    stored = add_key(tmp_path / "keys.json")
+    key, secret = stored.key, stored.secret
+    pool = mixer.SCHEMA.entries["theme"].pool("notes", key.config.public_key)
+    pools = [each.pool("notes", key.config.public_key) for each in mixer.SCHEMA.entries.values()]
+    with mixer.Mixer() as service:
+        assert service.add_pools(pools).status < 300
+        options = {"gatewayKey": key.config.to_text()}
+        for device in range(4):
+            settings = {"manifest": manifest_of(path), "url": service.url, "options": options}
+            # The first run's answers leave with the second's flush.
+            run = {"moments": [time.time()] * 2, "values": {"theme": "dark"}, "sends": True}
+            run_script("device.mjs", {**settings, **run, "stateDir": str(tmp_path / str(device))})
+        _, ((group, seals),) = service.shuffle(pool)
+    assert group["answers"] == 4 and len({seal[:32] for seal in seals}) == len(seals)
+    assert None not in mixer.opened(secret, pool, seals)

@@ -37,6 +37,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize(
     ("sets", "shuffles", "recording", "months"),
@@ -46,7 +47,7 @@ CASES = {
 def test_intervals_cover(case, sets, shuffles, recording, months):
     keys, shares, truth = CASES[case]
     schema, rng, held = mixed(**keys, by=["arm"]), np.random.default_rng(2), []
-    for _ in range(500 if months == 1 else 200):
+    for _ in range(1200 if months == 1 else 200):
         fleet = Fleet(schema, rng)
         for arm in "ab"[:sets] * shuffles:
             devices = sampled(rng, shares, 6000 // sets // shuffles, recording)

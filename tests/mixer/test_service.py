@@ -18,7 +18,7 @@ from deniable_server.service.gateway.key_file import add_key
 from deniable_server.shuffles import LabelSet, PoolFields, Waiting, grouped
 from deniable_shared import entropy, mixing
 from deniable_shared.windows import end_of
-from support.aggregator import Aggregator, bearer, fetch, is_healthy, samples, wait_until
+from support.aggregator import Aggregator, bearer, fetch, is_healthy, wait_until
 from support.commands import deniable
 from support.mixer import SCHEMA, TOML, WINDOW, Mixer, answers, keyed
 from support.processes import redis_of, workers_of
@@ -162,11 +162,12 @@ def test_tokens_limits_and_metrics(monkeypatch):
         assert mixer.send(answers({pool: 0})).status == 200
         assert "1 answer wait" in both.fetch().out
         assert fetch(f"{mixer.url}/metrics").status == 401
-        scrape = lambda: fetch(
-            f"{mixer.url}/metrics", headers=bearer(mixer.read_token)
-        ).body.decode()  # noqa: E731
+
+        def scrape():
+            return fetch(f"{mixer.url}/metrics", headers=bearer(mixer.read_token)).body.decode()
+
         wait_until(lambda: "address_limited" in scrape())
-        assert samples(scrape())['deniable_mixer_waiting_answers{app="notes"}'] == 1
+        assert 'deniable_mixer_waiting_answers{app="notes"} 1.0' in scrape()
         stored = b"".join(each.read_bytes() for each in mixer.data_dir.rglob("*.aof"))
         assert b"8.8.8.8" not in stored and token.encode() not in stored and pool.id in stored
 

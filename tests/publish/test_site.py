@@ -29,9 +29,9 @@ TEXT = HEADER_2 + "".join(
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     schema, folder = Schema.parse(TEXT), tmp_path_factory.mktemp("site")
-    flags = ["--workers", 1, "--late-days", 100]
+    flags = ["--workers", 1, "--late-days", 110]
     with Aggregator(TEXT, dev=False, flags=flags) as server, pytest.MonkeyPatch.context() as patch:
-        for days in (0, 32, 64):
+        for days in (0, 40, 72, 104):
             reports = []
             for name, metric in schema.entries.items():
                 first, second = metric.definition.type.probes()[:2]
@@ -74,7 +74,7 @@ def test_every_page_fits_a_phone_and_needs_only_its_own_file(site, browser):
         page.goto((site / "index.html").as_uri())
         page.get_by_role("link", name="category").click()
         latest = page.locator("details[open]")
-        assert "250 reports, not final" in latest.inner_text() and LONG in latest.inner_text()
+        assert LONG in latest.inner_text()
         assert MARKUP in latest.inner_text() and page.locator("svg .interval").count() == 6
         page.get_by_role("link", name="Privacy statement").click()
         assert MARKUP in page.locator("main").inner_text()

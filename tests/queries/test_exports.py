@@ -61,7 +61,7 @@ def test_parts_can_share_a_file(shop):
 
 def test_a_side_of_a_crosstab_has_quantiles_and_a_noisy_base_has_no_numbers(shop):
     rows = table(shop, "metrics/by_plan?given=plan:pro&part=quantiles&by=label.arm")
-    assert {(row["low_edge"], row["high_edge"]) for row in rows if row["name"] == "p50"} == {
+    assert {(row["low"], row["high"]) for row in rows if row["name"] == "p50"} == {
         ("250.0", "500.0")
     }
     assert {row["estimate"] for row in table(shop, "metrics/by_plan?given=plan:team")} == {""}

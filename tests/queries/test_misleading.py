@@ -153,7 +153,7 @@ def test_a_window_of_fakes_is_pointed_out():
         fleet.report(flags(rng, 0.3, 730), JANUARY + day * DAY)
     assert fleet.ask()["unusual"] == []
     fleet.report({True: 5020}, JANUARY + 9 * DAY)
-    fleet.add_counts(FLAG.definition("m"), JANUARY + 20 * DAY, {}, np.array([900, 0]))
+    fleet.add_counts(FLAG.definition("m"), JANUARY + 20 * DAY, {}, np.array([730, 0]))
     reply = fleet.ask()
     assert [each[:10] for each in reply["unusual"]] == ["2025-01-10", "2025-01-21"]
     assert (

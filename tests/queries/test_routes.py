@@ -1,16 +1,12 @@
 import csv
 import io
 import json
-import os
 import re
-import subprocess
 
 import pytest
 
-from support.aggregator import COMMAND
 from support.commands import deniable
 from support.docs import code_blocks
-from support.released import released_variables
 
 BASE = "/v1/apps/notes/metrics/"
 
@@ -57,8 +53,8 @@ def test_quantiles_interpolate_or_are_censored(notes):
     quantiles = {each["name"]: each for each in notes.query("delay")["quantiles"]}
     lower = quantiles["p25"]
     assert lower["estimate"] == pytest.approx(15, abs=0.1) and not lower["censored"]
-    assert (lower["low_edge"], lower["high_edge"]) == (10, 20)
-    assert [quantiles["p90"][key] for key in ("censored", "estimate", "high")] == [True, 20, None]
+    assert (lower["low"], lower["high"]) == (10, 20)
+    assert [quantiles["p90"][key] for key in ("censored", "estimate", "high")] == [True, None, None]
 
 
 def test_no_data(notes):
@@ -193,7 +189,7 @@ def test_the_terminal_offers_the_same(notes, signed_in):
     assert json.loads(printed) == notes.query(f"theme?label.arm=new&from={notes.days[1]}&by=window")
     assert deniable("query", "theme", "--format", "csv").out.startswith("metric,name")
     everything = deniable("query").out
-    assert all(text in everything for text in ("p90: at least 20", "cafe", "Nothing to estimate"))
+    assert all(text in everything for text in ("20 or more", "cafe", "Nothing to estimate"))
     assert re.search(r"^=1\+1 .* cannot be told from zero$", everything, re.MULTILINE)
     compared = deniable("query", "mix", "--a", "label.arm:control", "--b", "label.arm:new").out
     assert "not significant" in compared
@@ -208,14 +204,7 @@ def test_the_terminal_says_which_token_is_missing(notes, signed_in, monkeypatch)
 
 def test_the_terminal_says_when_a_route_is_missing(notes, signed_in):
     status, _, err = deniable("query", "--url", notes.url + "/telemetry")
-    assert status == 1 and "/telemetry/v1/apps" in err and "older" in err
-
-
-def test_the_released_command_reads_these_replies(notes, signed_in):
-    for flags in ([], ["--a", "label.arm:control", "--b", "label.arm:new"]):
-        variables = os.environ | released_variables()
-        done = subprocess.run([*COMMAND, "query", *flags], env=variables, capture_output=True)
-        assert done.returncode == 0 and b"delay: distribution" in done.stdout, done.stderr
+    assert status == 1 and "/telemetry/v1/apps" in err and "correct --url" in err
 
 
 def test_the_pandas_example(notes, signed_in):

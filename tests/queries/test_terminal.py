@@ -10,7 +10,6 @@ from contextlib import redirect_stdout
 import pytest
 
 from deniable_server.cli import main
-from deniable_server.text.reply_tables import query_table
 from support.commands import deniable
 from support.schemas import HEADER, drawn_header
 from support.sources import Source, id_of, schema_of
@@ -27,11 +26,9 @@ def printed(*arguments):
 
 
 def test_presence_is_counted_exactly(shop):
-    assert printed("active").splitlines()[:3] == [
-        "active: presence, counted exactly, 800 reports",
-        "age in days device-days share",
-        "0 200 25.0%",
-    ]
+    lines = printed("active").splitlines()
+    assert lines[0] == "active: presence, counted exactly, 800 devices a day"
+    assert lines[2].endswith("-01 800 200")
 
 
 def test_a_funnel_has_conversions_in_groups_and_comparisons(shop):
@@ -75,16 +72,6 @@ def test_merges_rates_and_what_is_left_out_are_said(served):
     assert "An older definition is on view" in printed("--definition", id_of(split))
 
 
-def test_the_reply_of_an_older_aggregator_is_printed():
-    old, new = (schema_of(HEADER, type="number", range=[0, high]) for high in (1, 2))
-    reply = Source(old, new).report(old, [(1, 5)]).report(new, [(1, 50)]).ask()
-    added = ("rate", "epsilons", "is_newest", "changes", "notes", "differences")
-    for part in (reply, *reply["definitions"]):
-        for key in added:
-            part.pop(key, None)
-    assert query_table(reply).endswith(f"Left out: 5 reports of definition {id_of(old)}.")
-
-
 def test_csv_is_escaped_on_a_terminal_and_exact_in_a_file(served):
     schema = schema_of(type="category", values=["\x1b]0;x\x07", "Zürich\x9b"])
     served.source = Source(schema).report(schema, [("Zürich\x9b", 1)])
@@ -122,7 +109,6 @@ def test_looks_any_widens_a_comparison(shop):
         (("crashed", "--fail-if", "lower"), 0),
         (("crashed", "--fail-if", "lower", "--name", "false"), 3),
         (("crashed", "--fail-if", "higher", "--format", "csv"), 3),
-        (("crashed", "--fail-if", "higher", "--to", "2001-01-01"), 0),
         (("minutes", "--fail-if", "lower"), 3),
         (("minutes", "--fail-if", "higher", "--name", "mean"), 0),
         (("used", "--fail-if", "higher", "--name", "add"), 0),

@@ -76,7 +76,7 @@ def refusal(text):
         ('"first"', '"first"\nother = "blue"', "metrics.theme.other", "add it there"),
         ('"first"', '"first"\nrange = [0, 1]', "metrics.theme.range", "remove it"),
         ('"first"', '"first"\nif_unrecorded = "drak"', "metrics.theme.if_unrecorded", "lists"),
-        ("format = 1", "format = 3", "format", "upgrade"),
+        ("format = 1", "format = 4", "format", "upgrade"),
         ('"notes"', '"my notes"', "app", "letters, digits"),
         ("'\\d+'", "'(\\d+'", "labels.version.pattern", "regular expression"),
         ('"macos"', '"(none)"', "labels.platform", "remove it"),
@@ -128,7 +128,7 @@ def test_a_channel_too_large_to_count_points_to_auto():
 def test_broken_toml_names_the_line():
     assert "line 2" in refusal(GOOD.replace('"notes"', "notes"))
     assert "format =\\xa01" in refusal(GOOD.replace("format = 1", "format =\xa01"))
-    assert "set it to 1 or 2, not text in quotes" in refusal(
+    assert "for an older file, not text in quotes" in refusal(
         GOOD.replace("format = 1", 'format = "1"')
     )
 

@@ -4,8 +4,7 @@ import os
 import pytest
 
 import deniable
-from deniable import ledger
-from deniable.host import limits
+from deniable import ledger, limits
 from deniable.host.device import Device
 from deniable_shared.core.manifest import Metric
 from sdk.gateway import Gateway

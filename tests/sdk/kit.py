@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import msgpack
 
 from deniable import Schema, inspection
-from deniable.host.files import StateFiles
+from deniable.files import StateFiles
 from deniable.ledger import Ledger, new_state
 from deniable_shared.core import budget, draws
 from deniable_shared.core.manifest import Manifest

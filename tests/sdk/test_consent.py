@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from deniable.host import limits
+from deniable import limits
 from sdk.kit import DAY, FLAG, HIDDEN_SUM, MONDAY, SUM, answering, on_disk
 from support.aggregator import wait_until
 

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 import deniable
-from deniable.host import limits
+from deniable import limits
 from deniable.host.idle import IdleDevice
 from deniable_shared.core.reports import SPREAD
 from sdk.accountant import span

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from deniable import DeniableError, ledger
-from deniable.host import arguments, limits
+from deniable import DeniableError, ledger, limits
+from deniable.host import arguments
 from sdk.kit import DAY, FLAG, HIDDEN_SUM, LETTER, MONDAY, SUM
 
 

@@ -10,7 +10,7 @@ import msgpack
 import pytest
 
 import deniable
-from deniable.host import limits
+from deniable import limits
 from deniable_shared.windows import start_of
 from sdk.kit import (
     DAY,

@@ -15,9 +15,9 @@ import trustme
 import truststore
 from scipy.stats import kstest
 
-from deniable import DeniableError, upload
-from deniable.host import device, limits
-from deniable.host.files import StateFiles
+from deniable import DeniableError, limits, upload
+from deniable.files import StateFiles
+from deniable.host import device
 from deniable.ledger import Ledger, new_state
 from deniable_shared.core import reports
 from deniable_shared.windows import UTC

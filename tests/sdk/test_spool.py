@@ -6,8 +6,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from deniable import ledger
-from deniable.host import limits, process
+from deniable import ledger, limits, process
 from deniable.host.spool import Spool
 from sdk.kit import DAY, HIDDEN_SUM, LETTER, MONDAY, NUMBER, SUM, on_disk, schema_text
 

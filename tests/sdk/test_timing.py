@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 import deniable
-from deniable.host.files import StateFiles
+from deniable.files import StateFiles
 from deniable.host.idle import IdleDevice
 from deniable.ledger import Ledger, new_state
 from deniable_shared.core import draws, turns

@@ -4,7 +4,7 @@ import sqlite3
 
 import pytest
 
-from deniable.host.files import StateFiles
+from deniable.files import StateFiles
 from deniable.ledger import Ledger
 from deniable_shared.core import reports
 from sdk.kit import DAY, FLAG, HIDDEN_SUM, MONDAY, NOON, Collector

@@ -132,7 +132,7 @@ def test_only_ingest_answers_other_origins(open_app, dev):
 
 def test_errors_have_one_form_and_hide_their_inner_cause(app):
     app.app.add_url_rule("/broken", "broken", lambda: {}["inner cause"])
-    with mock.patch.object(app.store.commits, "commit", side_effect=KeyError("inner cause")):
+    with mock.patch.object(app.store.commits, "submit", side_effect=KeyError("inner cause")):
         failed_ingest = app.post(batch())
     replies = [
         (app.get("/v1/nothing/here"), 404),
@@ -174,7 +174,8 @@ def test_a_reply_in_pieces_keeps_its_turn_until_it_ends(app, monkeypatch):
     monkeypatch.setattr(guard, "_WAIT_SECONDS", 0)
     app.app.add_url_rule("/pieces", "pieces", lambda: Response(iter(["a", "b"])))
     read, dropped = app.get("/pieces"), app.get("/pieces")
-    assert app.get("/v1/apps").status_code == 503
+    assert app.get("/v1/apps/notes/metrics/theme").status_code == 503
+    assert app.get("/v1/apps").status_code == 200
     assert read.text == "ab"
     dropped.close()
     assert [reply.status_code for reply in (app.get("/pieces"), app.get("/pieces"))] == [200, 200]

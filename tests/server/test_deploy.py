@@ -75,6 +75,7 @@ def test_the_front_passes_only_listed_headers_to_the_devices_routes(tmp_path, pa
         "x-forwarded-proto": "https",
         "content-type": "a/b",
         "content-length": "1",
+        **({} if "gateway" in path else {"x-forwarded-for": "127.0.0.1"}),
     }
     assert behind.seen[1].headers["x-forwarded-proto"] == "https"  # which --dev refuses
 
@@ -103,6 +104,7 @@ def test_the_app_factory_under_gunicorn(redis, prefix, schema_file):
         DENIABLE_BASE_PATH="/telemetry",
         DENIABLE_READ_TOKEN=Aggregator.read_token,
         DENIABLE_BULK_TOKEN=Aggregator.bulk_token,
+        DENIABLE_ACCEPT_LOST_REPORTS="1",
         DENIABLE_DEV="1",  # has no effect here
     )
     options = ["--preload", "--workers=2", "--threads=8", f"--bind=127.0.0.1:{port}"]
@@ -145,14 +147,15 @@ def test_the_image_demands_a_redis_or_a_data_folder(tmp_path, arguments, env, st
 def test_the_compose_file_has_real_settings_and_a_durable_redis(open_app):
     services = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
     known = {
-        f"DENIABLE_{name.upper()}" for name in (*OPTIONS, "schema", "read_token", "bulk_token")
+        f"DENIABLE_{name.upper()}"
+        for name in (*OPTIONS, "schema", "read_token", "bulk_token", "mixer_token")
     }
     assert set(services["aggregator"]["environment"]) <= known
     assert "ports" not in services["redis"] and services["redis"]["volumes"]
     given = re.findall(r"--(\S+) (\S+)", services["redis"]["command"])
     options = {name.replace("-", "_"): value for name, value in given}
     with RedisServer(**{"appendonly": "no", "appendfsync": "no", **options}) as redis:
-        assert open_app(redis=redis.url).store.warnings == []
+        assert open_app(redis=redis.url, accept_lost_reports=False).post(batch()).json["accepted"]
 
 
 def test_systemd_accepts_the_unit(tmp_path):

@@ -125,7 +125,7 @@ def test_ingests_refusals_are_sealed_with_their_retry_after(open_app, key_file, 
         inner(batch(), **{"content-type": "text/plain"}): "bad_content_type",
     }.items():
         assert exchange(app, config, message)[1]["error"]["code"] == code
-    with mock.patch.object(app.store.commits, "commit", side_effect=StoreUnavailable("down")):
+    with mock.patch.object(app.store.commits, "submit", side_effect=StoreUnavailable("down")):
         down, _ = exchange(app, config, inner(batch()))
     slow = open_app(gateway_keys=key_file, rate_limit=1)
     tries = (exchange(slow, config, inner(batch()))[0] for _ in range(99))

@@ -118,7 +118,8 @@ def test_a_cookie_that_cannot_be_checked_or_voided_is_no_success(app):
     with mock.patch.multiple(app.store.sessions, is_void=down, void=down):
         for path in ("/metrics", "/apps/notes"):
             assert ask(app, path, session).status_code == 503
-        assert ask(app, "/sign-out", session, "POST").status_code == 503
+        signed_out = ask(app, "/sign-out", session, "POST")
+    assert "unconfirmed" in signed_out.location and "Max-Age=0" in signed_out.headers["Set-Cookie"]
 
 
 def test_servers_on_two_ports_keep_their_own_sessions(open_app, prefix):

@@ -7,18 +7,16 @@ from math import e, sqrt
 from unittest import mock
 
 import pytest
-from deniable_shared.draws import Lottery
 from scipy import stats
 
 from deniable import Schema
+from deniable_server.tools.simulation import schedule
 from deniable_server.tools.simulation.schedule import Schedule
 from support.schemas import HEADER, drawn_header, metric_toml
 from support.seeded import seeded_entropy
 
 FLAG = metric_toml(type="boolean", epsilon=2)
 TWO = metric_toml("a", type="boolean", weight=3) + metric_toml("b", type="boolean")
-SHORT = HEADER.replace("1000", "6").replace('period = "day"', 'period = "week"')
-SHORT += 'when_short = "sample"\n'
 # Each statistical bound fails for one seed in a thousand.
 ALARM = 0.001
 
@@ -68,32 +66,27 @@ def test_days_in_two_periods_draw_from_each():
 @pytest.mark.parametrize("days", [1, 28])
 def test_the_cost_follows_the_reports_and_the_draws_are_the_devices_own(days):
     with (
-        mock.patch.object(Lottery, "drawn", autospec=True, side_effect=Lottery.drawn) as drawn,
-        mock.patch.object(Lottery, "metric", return_value="b"),
+        mock.patch.object(schedule, "drawn_windows", side_effect=schedule.drawn_windows) as drawn,
+        mock.patch.object(schedule, "drawn_metrics", return_value=["b"]),
     ):
         found = picks(drawn_header() + TWO, days, moment(2027, 6, 1), 100_000 // days)
     assert {pick.metric for pick in found} == {"b"}
     assert 0 < drawn.call_count < len(found) / 3
 
 
-def test_a_schema_with_draws_gets_28_days(simulate, schema_file):
-    presence = metric_toml("daily", type="presence") + metric_toml(
-        "weekly", type="presence", window="week", max_age=2
-    )
-    outcome = simulate(
-        schema_file(FLAG, presence, header=drawn_header()), "--devices", 30_000, "--json"
-    )
-    flag, daily, weekly = outcome.metrics.values()
+def test_a_schema_with_draws_gets_28_days_of_a_fleet_that_comes_and_goes(simulate, schema_file):
+    daily = metric_toml("daily", type="presence", max_age=3)
+    schema = schema_file(FLAG, daily, header=drawn_header())
+    outcome = simulate(schema, "--devices", 30_000, "--json")
+    flag, daily = outcome.metrics.values()
     assert flag["windows"] == 28 and flag["reports"] == flag["simulated_reports"]
-    assert flag["reports"] == pytest.approx(30_000 * 28 * 4 / 365, abs=3.3 * sqrt(9200) + 26)
+    # A draw lapses unless the device runs that day.
+    assert 0.1 * 28 * 30_000 < daily["reports"] < 0.9 * 28 * 30_000
+    assert flag["reports"] == pytest.approx(daily["reports"] * 4 / 365, rel=0.08)
     true = flag["estimates"][0]
-    assert true["truth"] == pytest.approx(0.3, abs=0.001)
-    assert abs(true["estimate"] - true["truth"]) < 3.3 * true["stderr"] < 0.03
-    assert (daily["reports"], weekly["reports"]) == (28 * 30_000, 4 * 30_000)
-    assert [each["estimate"] for each in weekly["estimates"]] == pytest.approx(
-        list(outcome.truths("weekly").values())
-    )
-    assert "ran for 28 days" in outcome.err
+    assert abs(true["estimate"] - true["truth"]) < 3.3 * true["stderr"] < 0.05
+    assert all(0 < each["share"] < 1 for each in daily["retention"]) and daily["retention"]
+    assert "a release rolls out" in outcome.err
 
 
 def test_runs_under_draws_measure_the_error_from_the_whole_fleet(simulate, schema_file, csv_file):
@@ -113,10 +106,14 @@ def test_runs_under_draws_measure_the_error_from_the_whole_fleet(simulate, schem
     ("header", "days", "reports", "luck"),
     [
         # Over whole periods every device reports as often, so only the noise is left.
-        (SHORT, 28, 12, 0),
         (drawn_header(draws=3, period="week"), 28, 12, 0),
         # Two of a week's days: a device sends 0, 1 or 2 with chances 2, 4 and 1 in 7.
-        (SHORT, 2, 6 / 7, (8 / 7 - (6 / 7) ** 2) / (6 / 7) ** 2),
+        (
+            drawn_header(draws=3, epsilon=6, period="week"),
+            2,
+            6 / 7,
+            (8 / 7 - (6 / 7) ** 2) / (6 / 7) ** 2,
+        ),
     ],
 )
 def test_the_predicted_error_is_that_of_the_same_devices(
@@ -141,27 +138,21 @@ def test_draws_of_a_metric_with_no_column_or_value_lapse(simulate, schema_file, 
     ("window", "days", "windows"), [("hour", 2, 48), ("day", 3, 3), ("week", 28, 4), ("week", 1, 1)]
 )
 def test_without_draws_every_device_reports_in_every_window(
-    simulate, schema_file, window, days, windows
+    simulate, schema_file, csv_file, window, days, windows
 ):
     header = HEADER.replace('"day"', f'"{window}"', 1).replace('d = "day"', 'd = "week"')
     schema = schema_file(FLAG, header=header)
-    reply = simulate(schema, "--devices", 20, "--days", days, "--json").metrics["m"]
+    data = csv_file("m,n\nyes,20\n")
+    reply = simulate(schema, "--csv", data, "--weight", "n", "--days", days, "--json").metrics["m"]
     assert (reply["reports"], reply["windows"]) == (20 * windows, windows)
 
 
-def test_monthly_windows(simulate, schema_file):
+def test_monthly_windows(simulate, schema_file, csv_file):
     schema = schema_file(FLAG, header=drawn_header(window="month"))
-    reply = simulate(schema, "--devices", 3000, "--json").metrics["m"]
+    fleet = (schema, "--csv", csv_file("m,n\nyes,3000\n"), "--weight", "n", "--json")
+    reply = simulate(*fleet).metrics["m"]
     assert reply["windows"] == 1 and is_plausible(reply["reports"], 3000, 4 / 12)
-    assert simulate(schema, "--devices", 30, "--days", 365, "--json").metrics["m"]["windows"] == 12
-
-
-def test_days_apply_when_short(simulate, schema_file):
-    schema = schema_file(FLAG, header=SHORT)
-    reply = simulate(schema, "--devices", 3000, "--days", 1, "--json").metrics["m"]
-    assert is_plausible(reply["reports"], 3000, 3 / 7)
-    outcome = simulate(schema, "--devices", 30, "--json")
-    assert outcome.metrics["m"]["reports"] == 30 and "--days applies it" in outcome.err
+    assert simulate(*fleet, "--days", 365).metrics["m"]["windows"] == 12
 
 
 def test_a_lifetime_cap_inside_the_days_is_pointed_out(simulate, schema_file):

@@ -92,7 +92,13 @@ def test_adult_by_the_command_in_its_example(simulate, server):
     stderr = {name: reply["estimates"][0]["stderr"] for name, reply in printed.items()}
     assert stderr["age_laplace"] == pytest.approx(sqrt((2 * 73**2 + 13.64**2) / people), rel=0.05)
     assert stderr["age_mdm"] < stderr["age_laplace"]
-    assert stderr["sex"] == pytest.approx(sqrt((e / (e - 1) ** 2 + 0.33 * 0.67) / people), rel=0.05)
+    # Randomized response over three values, read as a share of the two that were recorded.
+    hit, miss, women = e / (e + 2), 1 / (e + 2), 0.33
+    seen = [miss + (hit - miss) * share for share in (women, 1 - women)]
+    slopes = [1 - women, -women]
+    mean = sum(chance * slope for chance, slope in zip(seen, slopes, strict=True))
+    variance = sum(chance * slope**2 for chance, slope in zip(seen, slopes, strict=True)) - mean**2
+    assert stderr["sex"] == pytest.approx(sqrt(variance / people) / (hit - miss), rel=0.05)
 
 
 @pytest.mark.slow
@@ -119,7 +125,8 @@ def test_days_of_draws_reach_the_server(simulate, server):
     days = server.get("/v1/apps/drawn/metrics/m?by=window")["groups"]
     assert len(days) == 28
     assert sum(day["reports"] for day in days) == outcome.metrics["m"]["simulated_reports"]
-    assert server.get("/v1/apps/drawn/metrics/active")["reports"] == 5000
+    active = server.get("/v1/apps/drawn/metrics/active")["reports"]
+    assert 4500 < active == outcome.metrics["active"]["simulated_reports"]
 
 
 def test_bank_unedited(simulate, server):

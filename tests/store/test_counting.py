@@ -167,7 +167,14 @@ def test_label_values_past_the_cap_count_as_other_on_every_aggregator(open_app):
         apps[index % 2].post(batch(labels={"version": str(index % 5)}))
     apps[0].post(batch(labels={"version": "(other)"}))
     apps[0].post(batch(labels={"version": "(none)"}))
-    assert label_counts(apps[0], "version") == {"0": 2, "1": 2, "2": 2, "(other)": 5, "(none)": 1}
+    assert label_counts(apps[0], "version") == {
+        "0": 2,
+        "1": 2,
+        "2": 2,
+        "(capped)": 4,
+        "(other)": 1,
+        "(none)": 1,
+    }
     apps[0].post(batch(labels={"version": "4"}, window=TODAY - DAY))
     assert label_counts(apps[0], "version")["4"] == 1
 

@@ -17,16 +17,16 @@ from support.batches import DAY, SCHEMA, TODAY, TOML, batch
 from support.redis_servers import RedisServer
 
 
-def warnings_for(url):
-    with closing(Store(Settings(redis=url))) as store:
-        return " ".join(store.warnings)
+def open_store_at(url):
+    with closing(Store(Settings(redis=url))):
+        pass
 
 
 @pytest.mark.parametrize("policy", ["allkeys-lru", "allkeys-lfu", "allkeys-random"])
 def test_a_redis_that_may_evict_any_key_is_refused_even_without_config(policy):
     with RedisServer(maxmemory_policy=policy, rename_command='CONFIG ""') as redis:
         with pytest.raises(DeniableError, match=f"{policy}.*volatile-lru.*parameter group"):
-            warnings_for(redis.url)
+            open_store_at(redis.url)
         assert redis.client.dbsize() == 0
 
 
@@ -59,7 +59,9 @@ def test_a_redis_that_is_not_durable_gets_a_warning(open_app, caplog, options, w
     assert warning in caplog.text
 
 
-def test_managed_redis_with_tls_a_password_no_config_and_a_key_prefix(open_app, prefix, tmp_path):
+def test_managed_redis_with_tls_a_password_no_config_and_a_key_prefix(
+    open_app, prefix, tmp_path, caplog
+):
     authority, port = trustme.CA(), free_port()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     pem = tmp_path / "redis.pem"
@@ -69,7 +71,7 @@ def test_managed_redis_with_tls_a_password_no_config_and_a_key_prefix(open_app, 
     with RedisServer(requirepass="other", user=user, **tls) as redis:
         url = f"rediss://app:p%40ss@127.0.0.1:{port}/2?ssl_ca_certs={tmp_path / 'ca.pem'}"
         app = open_app(redis=url)
-        assert "CONFIG is forbidden" in app.store.warnings[0]
+        assert "CONFIG is forbidden" in caplog.text
         body = batch(labels={"version": "1"})
         redis.client.execute_command("ACL", "SETUSER", "app", "-hincrby")
         assert app.post(batch()).status_code == 503
@@ -79,7 +81,7 @@ def test_managed_redis_with_tls_a_password_no_config_and_a_key_prefix(open_app, 
         assert app.get("/v1/apps/notes/metrics/theme").json["reports"] == 1
         for wrong in (url.replace("p%40ss", "s3cret"), url.partition("?")[0]):
             with pytest.raises(DeniableError, match=r"password|certificate") as refusal:
-                warnings_for(wrong)
+                open_store_at(wrong)
             assert "s3cret" not in str(refusal.value)
 
 
@@ -155,7 +157,7 @@ def test_with_its_replica_frozen_or_gone_a_store_is_unhealthy_and_acknowledges_n
         RedisServer(replicaof=f"127.0.0.1 {primary.port}") as replica,
     ):
         with pytest.raises(DeniableError, match="is a replica"):
-            warnings_for(replica.url)
+            open_store_at(replica.url)
         app, body = open_app(redis=primary.url, replicas=1), batch()
         wait_until(lambda: app.post(batch()).status_code == 200)
         replica.process.send_signal(signal.SIGSTOP)

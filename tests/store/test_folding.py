@@ -176,7 +176,7 @@ def test_a_reader_that_ignores_labels_gets_each_windows_sum(open_store):
     def read(labels, by_labels):
         tallies = list(store.tallies("notes", definition, None, None, labels, by_labels))
         sums = Counter()
-        for window, _, reports, cells, counts in tallies:
+        for window, _, reports, cells, counts, *_ in tallies:
             sums.update({(window, cell): n for cell, n in zip(cells, counts, strict=True)})
             sums[window] += reports
         return len(tallies), sums

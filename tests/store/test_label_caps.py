@@ -46,7 +46,7 @@ def test_a_label_never_has_more_than_twice_its_cap(open_app):
     filed = Counter()
     for each in app.store.report_counts("notes", THEME, None, None):
         filed[each.labels["version"]] += each.reports
-    assert filed == {**dict.fromkeys("012345", 500), "(other)": 2000}
+    assert filed == {**dict.fromkeys("012345", 500), "(capped)": 2000}
 
 
 def test_listed_labels_survive_the_cap_on_combinations_and_the_cap_shows(open_store):
@@ -54,7 +54,7 @@ def test_listed_labels_survive_the_cap_on_combinations_and_the_cap_shows(open_st
     for version in "12":
         assert file(store, version=version, arm="a") == {"version": version, "arm": "a"}
     assert not store.counters.activity().total
-    assert file(store, version="3", arm="b") == {"version": "(other)", "arm": "b"}
+    assert file(store, version="3", arm="b") == {"version": "(capped)", "arm": "b"}
     assert file(store, arm="b", platform="linux") == {"arm": "b", "platform": "linux"}
     assert [file(store, version="4", arm="b")["version"] for _ in range(9)].count("4") == 2
     for index in range(CAP - 3):
@@ -66,7 +66,7 @@ def test_of_lists_that_make_too_many_combinations_the_shortest_survive(open_stor
     wide = f"[labels]\ncity = {numerals(200)}\nfont = {numerals(100)}"
     store = open_store([Schema.parse(ARMS.replace("[labels]", wide))], max_label_sets=1)
     assert file(store, arm="a", city="1", font="1") == {"arm": "a", "city": "1", "font": "1"}
-    assert file(store, arm="b", city="2", font="2") == {"arm": "b", "city": "(other)", "font": "2"}
+    assert file(store, arm="b", city="2", font="2") == {"arm": "b", "city": "(capped)", "font": "2"}
 
 
 def test_fifty_rare_versions_do_not_hide_a_release(open_app):

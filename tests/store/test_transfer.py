@@ -99,7 +99,7 @@ def test_everything_moves_to_a_cluster_and_back(source, backup, open_app, cluste
     assert all(moved.post(msgpack.packb(each)).json["duplicate"] for each in recent)
     assert moved.post(msgpack.packb(closed)).json["error"]["code"] == "window_too_old"
     moved.post(batch(labels={"version": "4"}))
-    assert moved.counted() == expected(*source.sent, fields(labels={"version": "(other)"}))
+    assert moved.counted() == expected(*source.sent, fields(labels={"version": "(capped)"}))
     assert source.post(batch()).status_code == 200
 
 

@@ -104,7 +104,7 @@ _EVERY_TYPE = [
         covers(f"`{name}`, 10,000 devices", estimates, partial(case, name), one_day(10_000))
         for name in CASES
     ),
-    covers("Quantiles by `low_edge` and `high_edge`", quantiles, times, whole(10_000)),
+    covers("Quantiles", quantiles, times, whole(10_000)),
     covers(
         "Differences of median and p95",
         differences,

@@ -54,3 +54,7 @@ def resident_bytes(pid):
 def peak_bytes(pid):
     """The most memory that the process has held."""
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+
+
+def cpu_seconds(pid):
+    return sum(map(int, _stat(pid)[11:13])) / os.sysconf("SC_CLK_TCK")

@@ -27,8 +27,8 @@ for line in sys.stdin:
     text, tallies = json.loads(line)
     schema = Schema.parse(text)
     source = MemorySource(schema)
-    for window, labels, counts, _ in tallies:
-        source.add_counts(schema.definition("m"), window, labels, np.array(counts))
+    for window, labels, counts, reports in tallies:
+        source.add_counts(schema.definition("m"), window, labels, np.array(counts), reports)
     arms = [Query(labels={"arm": frozenset(arm)}) for arm in "ab"]
     replies = run_query(source, "notes", "m", Query()), run_comparison(source, "notes", "m", *arms)
     print(json.dumps(replies))

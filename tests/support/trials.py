@@ -22,12 +22,13 @@ from support.fleets import (
 from support.schemas import numerals
 
 
-def held(rows, truths, low="low", high="high"):
-    """An end that is null has no bound, but a row whose estimate is null gives no number."""
+def held(rows, truths):
+    """An end that is null has no bound, and a row with no number at all is no trial."""
     return [
         np.nan
-        if row["estimate"] is None
-        else (row[low] is None or row[low] <= truth) and (row[high] is None or truth <= row[high])
+        if row["estimate"] is None and not row.get("censored")
+        else (row["low"] is None or row["low"] <= truth)
+        and (row["high"] is None or truth <= row["high"])
         for row, truth in zip(rows, truths, strict=True)
     ]
 
@@ -188,7 +189,7 @@ def quantiles(make, fleet):
     truths = true_quantiles(population, (0.05, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99))
     while True:
         rows = reader.estimates(fleet(population))["quantiles"]
-        yield held(rows, truths, "low_edge", "high_edge")
+        yield held(rows, truths)
 
 
 def filled_sets(devices):

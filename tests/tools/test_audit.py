@@ -1,6 +1,7 @@
 """The audit passes the shipped randomizers, and catches faults planted in them."""
 
 import re
+from contextlib import contextmanager
 from math import e
 from unittest import mock
 
@@ -8,7 +9,9 @@ import pytest
 
 from deniable_server.tools.audit import audit_metric
 from deniable_shared import entropy
+from deniable_shared.core import manifest
 from deniable_shared.core.mechanisms.response import round_to_grid
+from deniable_shared.mechanisms import CHANNELS
 from deniable_shared.mechanisms.base import FULL_SCALE
 from deniable_shared.mechanisms.exact import Exact
 from deniable_shared.mechanisms.laplace import Laplace, Mdm
@@ -51,6 +54,20 @@ def test_the_bound_is_close_and_says_what_it_could_have_seen(tmp_path):
 def test_presence_is_not_passed_off_as_private(tmp_path):
     status, out, _ = audit(tmp_path, SOUND["presence"], 100)
     assert status == 0 and "sent in the clear" in out and "fits its channel" not in out
+
+
+@contextmanager
+def planted(channel, fault):
+    """Devices then randomize by the fault, which is written as a method of the channel."""
+
+    def faulty(name, parameters):
+        return CHANNELS[name](**parameters).randomize
+
+    with (
+        mock.patch.object(channel, "randomize", fault),
+        mock.patch.object(manifest, "sampler", faulty),
+    ):
+        yield
 
 
 def lie_that_may_be_the_truth(self, value):
@@ -102,9 +119,21 @@ def right_cells_in_telling_company(self, value):
 )
 @pytest.mark.slow
 def test_planted_faults(tmp_path, keys, channel, fault, message):
-    with mock.patch.object(channel, "randomize", fault):
+    with planted(channel, fault):
         # The first fault is slight, so its epsilon shows only in a larger sample.
         status, out, _ = audit(
             tmp_path, keys, 40_000 if fault is lie_that_may_be_the_truth else 10_000
         )
     assert status == 1 and "VIOLATION" in out and message in out
+
+
+def test_a_leak_of_nothing_recorded_is_caught(tmp_path):
+    def honest_about_nothing(self, value, shipped=RandomizedResponse.randomize):
+        return [value] if value == 2 else shipped(self, value)
+
+    path = tmp_path / "short.toml"
+    path.write_text('format = 3\napp = "notes"\n[metrics.m]\ntype = "boolean"\n')
+    assert deniable("audit", path, "--samples", 5000).status == 0
+    with planted(RandomizedResponse, honest_about_nothing):
+        status, out, _ = deniable("audit", path, "--samples", 5000)
+    assert status == 1 and "VIOLATION" in out

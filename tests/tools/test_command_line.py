@@ -20,11 +20,11 @@ def test_every_command_has_help(command):
     assert f"\n  {command} " in deniable().out
 
 
-def test_init_writes_metrics_that_report_at_once_and_never_overwrites(tmp_path):
+def test_init_writes_metrics_that_always_answer_and_never_overwrites(tmp_path):
     path = tmp_path / "new" / "metrics.toml"
     assert deniable("init", path).status == 0
     for metric in Schema.load(path).metrics.values():
-        assert (metric.definition.collect, metric.definition.if_unrecorded) == ("first", None)
+        assert metric.definition.always_answers and metric.definition.scope == "run"
     path.write_text("mine")
     status, _, err = deniable("init", path.parent)
     assert (status, path.read_text()) == (1, "mine") and "exists already" in err

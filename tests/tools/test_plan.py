@@ -121,14 +121,6 @@ def test_the_plan_lists_mechanisms_and_storage_and_warns_of_delta(run):
     assert "Warning" not in run("plan", text, "--devices", 99_999)
 
 
-def test_when_short_is_applied(run):
-    metric = metric_toml(**FLAG)
-    short = HEADER.replace('1000\nperiod = "day"', '1\nperiod = "month"\nwhen_short = "sample"')
-    plans = (run("plan", header + metric, "--devices", 10**6) for header in (HEADER, short))
-    (full,), (sampled,) = map(errors, plans)
-    assert sampled / full == pytest.approx(sqrt(31), rel=0.01)
-
-
 def test_days_rate_and_weights_are_applied(run):
     plan = run("plan", DRAWN, "--devices", 10**6, "--days", 30)
     reports = [10**6 * 30 * 4 / 366 * share for share in (3 / 4, 1 / 4)]
@@ -148,11 +140,13 @@ def test_the_plan_bounds_what_a_simulated_fleet_states(run):
         metric_toml(name, type=name, epsilon=2, **EXAMPLE_KEYS[name])
         for name in ("boolean", "funnel", "crosstab")
     ]
-    text, flags = drawn_header() + "".join(tables), ("--devices", 60_000)
+    text, flags = drawn_header(window="month") + "".join(tables), ("--devices", 60_000)
     with seeded_entropy(1):
         replies = json.loads(run("simulate", text, *flags, "--json"))["metrics"].values()
     for planned, reply in zip(errors(run("plan", text, *flags)), replies, strict=True):
         stated = 196 * max(each["stderr"] for each in reply["estimates"])
+        # The plan is for devices that all run in the month, and some generated ones do not.
+        planned *= sqrt(60_000 * 4 / 12 / 3 / reply["reports"])
         assert 0.8 * planned < stated < 1.03 * planned
 
 
@@ -206,6 +200,7 @@ def test_a_small_fleet_is_told_what_would_help_most(run):
 def test_a_change_that_would_not_help_is_not_offered(run):
     text = HEADER + metric_toml(**FLAG, epsilon=15)
     advice = run("plan", text, "--devices", 1000, "--days", 30).split("help most")[1]
+    advice = advice.split("mixer")[0]
     assert re.findall(r"^([a-z].+?) +±", advice, re.M) == ["have twice the devices"]
 
 

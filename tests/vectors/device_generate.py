@@ -118,6 +118,7 @@ SCHEMAS = {
         "count": {**COUNT, "collect": "sum"},
     },
     "letter": {"letter": LETTER},
+    "format 3": {"format": 3, "letter": {**LETTER, "collect": None}},
     "presence": {"letter": LETTER, "active": PRESENCE},
     "monthly presence": {"active": {**PRESENCE, "window": "month"}},
     "capped": {"budget": {"lifetime_epsilon": 20}, "letter": LETTER, "active": PRESENCE},
@@ -430,6 +431,21 @@ RUNS = {
         *run("letter", ["record", "letter", "b"], ["disable"], consent="opt-in"),
         *run("letter", ["record", "letter", "b"], answer=True),
         NOTHING,
+    ],
+    "format 3 answers as the run ends, though nothing was recorded": [
+        *run("format 3", ["flush"], labels=OLD),
+        ["expect", [[MONDAY, "letter", OLD, [4]]]],
+    ],
+    "format 3 sends the last value under the run's first labels": [
+        *run(
+            "format 3",
+            ["record", "letter", "a"],
+            ["record", "letter", "b"],
+            ["labels", NEW | LINUX],
+            ["record", "letter", "c"],
+            labels=OLD,
+        ),
+        ["expect", [[MONDAY, "letter", OLD | LINUX, [1]]]],
     ],
     "enable replaces the host's no": [
         *run("letter", ["enable"], ["record", "letter", "b"], answer=False),

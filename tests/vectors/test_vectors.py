@@ -1,4 +1,4 @@
-"""The Python SDK against the language-neutral vectors. client/js runs the same files."""
+"""The Python SDK against the language-neutral vectors. The other SDKs run the same files."""
 
 import io
 import json
@@ -10,12 +10,12 @@ import pytest
 from deniable import UnusableValue
 from deniable_shared import entropy, wire
 from deniable_shared.core import draws
-from deniable_shared.core.manifest import Manifest
+from deniable_shared.core.manifest import Manifest, Metric
 from deniable_shared.definition import Definition
 from deniable_shared.labels import Label
 from deniable_shared.mechanisms import CHANNELS
 from deniable_shared.metric_types import TYPES
-from deniable_shared.summary import summary
+from deniable_shared.summary import summary, summary_of
 from sdk.kit import drawn
 from vectors.generate import revived
 
@@ -28,12 +28,13 @@ def vectors(name):
 
 CELLS = {key: vectors("cells").get(key, []) + added for key, added in vectors("cells-2").items()}
 DEFINITIONS = {stored["name"]: stored for stored in CELLS["definitions"]}
-BATCHES = vectors("batches")
+BATCHES, THIRD = vectors("batches"), vectors("cells-3")
 
 
 def test_the_vectors_cover_every_type_and_mechanism():
     assert {each["type"] for each in CELLS["definitions"]} == set(TYPES)
-    assert {each["mechanism"] for each in CELLS["definitions"]} == set(CHANNELS)
+    metrics = CELLS["definitions"] + THIRD["metrics"]
+    assert {each["mechanism"] for each in metrics} == set(CHANNELS)
 
 
 @pytest.mark.parametrize("stored", CELLS["definitions"], ids=lambda stored: stored["name"])
@@ -41,11 +42,29 @@ def test_cells(stored):
     definition = Definition.from_json(stored)
     cases = [case for case in CELLS["cases"] if case["definition"] == definition.name]
     assert cases
+
+    def randomize(value):
+        return definition.randomize(definition.type.clean(value))
+
     for case in cases:
-        assert cells_of(definition, case) == case["cells"], case
+        assert cells_of(randomize, case) == case["cells"], case
 
 
-def cells_of(definition, case):
+@pytest.mark.parametrize("entry", THIRD["metrics"], ids=lambda entry: entry["name"])
+def test_cells_of_format_3(entry):
+    metric = Metric(entry)
+
+    def randomize(value):
+        return metric.randomize(None if value is None else metric.encoding.clean(value))
+
+    cases = [case for case in THIRD["cases"] if case["metric"] == metric.name]
+    assert cases
+    for case in cases:
+        assert cells_of(randomize, case) == case["cells"], case
+        assert not case["cells"] or summary_of(entry, case["cells"]) == case["summary"]
+
+
+def cells_of(randomize, case):
     script = io.BytesIO(bytes.fromhex(case["random"]))
 
     def urandom(length):
@@ -55,7 +74,7 @@ def cells_of(definition, case):
 
     with mock.patch.object(entropy, "urandom", urandom):
         try:
-            cells = definition.randomize(definition.type.clean(revived(case["value"])))
+            cells = randomize(revived(case["value"]))
         except UnusableValue:
             cells = None
     assert not script.read(), "it drew too few bytes"

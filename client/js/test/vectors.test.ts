@@ -59,6 +59,23 @@ for (const definition of [...first.definitions, ...second.definitions]) {
   });
 }
 
+const third = readVectors("cells-3.json");
+for (const entry of third.metrics) {
+  test(`the cells of format 3's ${entry.name}`, () => {
+    const metric = read({ ...manifestOf(""), metrics: [entry] }).metrics.get(entry.name);
+    const own = third.cases.filter((each: { metric: string }) => each.metric === entry.name);
+    assert.ok(metric && own.length);
+    for (const { value, random, cells, summary: words } of own) {
+      const run = () =>
+        withBytes(fromHex(random), () =>
+          metric.randomize(value === null ? undefined : metric.encoding.clean(value)),
+        );
+      if (!cells) assert.throws(run, UnusableValue);
+      else assert.deepEqual([run(), `${entry.name}: ${summary(entry, cells)}`], [cells, words]);
+    }
+  });
+}
+
 test("summaries", () => {
   const summaries = readVectors("summaries.json").cases;
   assert.ok(summaries.length);

@@ -4,8 +4,8 @@ A run with nothing to do should cost nothing. So this module, and those that it 
 load no schema code, no SQLite and not even `typing`.
 """
 
+from deniable import process
 from deniable.client import Client
-from deniable.host import process
 from deniable_shared.errors import DeniableError, SchemaError, UnknownMetric, UnusableValue
 
 TYPE_CHECKING = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from deniable.host import limits, process
+from deniable import limits, process
 from deniable.host.arguments import Arguments, check_timeout
 from deniable.host.idle import IdleDevice, start_device
 from deniable.host.log import Log

@@ -8,9 +8,9 @@ from fractions import Fraction
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from deniable.host import limits, process
+from deniable import limits, process
+from deniable.files import StateFiles
 from deniable.host.arguments import check_clock, state_folder
-from deniable.host.files import StateFiles
 from deniable.host.log import is_set
 from deniable.host.settings import compiled
 from deniable.ledger import Ledger, new_state

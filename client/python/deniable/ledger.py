@@ -16,8 +16,8 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
-from deniable.host import files, limits, process
-from deniable.host.files import StateFiles
+from deniable import files, limits, process
+from deniable.files import StateFiles
 from deniable_shared import entropy
 from deniable_shared.core.budget import State
 from deniable_shared.core.draws import SECRET_BYTES

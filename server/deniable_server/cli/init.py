@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     path = Path(arguments.file)
-    if path.is_dir():
+    if path.is_dir() or not path.suffix:
         path /= defaults.SCHEMA_FILE
     text = starter_text(arguments.kind, arguments.mixer)
     Schema.parse(text, "--mixer")
@@ -51,7 +51,8 @@ def run(arguments: Namespace) -> int:
         f"To see it answer, start {'these, each in a terminal' if mixed else 'a server'}:\n"
         f"{before}  deniable serve --dev {name}{mixed}\n"
         "Then, in another terminal, send a generated fleet and read the estimates:\n"
-        f"  deniable simulate {name} --devices {20000 if mixed else 200000} --url {defaults.URL}{mixed}\n"
+        f"  deniable simulate {name} --devices {20000 if mixed else 200000} "
+        f"--url {defaults.URL}{mixed}\n"
         "  deniable query"
     )
     return 0

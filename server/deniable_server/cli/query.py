@@ -8,7 +8,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from deniable_server import defaults
-from deniable_server.query.parameters import PARTS
+from deniable_server.query.estimate_types import PARTS
 from deniable_server.text.release_gate import DIRECTIONS, check_gate
 from deniable_server.text.reply_tables import comparison_table, query_table
 from deniable_server.text.tables import printable

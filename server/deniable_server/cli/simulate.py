@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--days",
         type=_count,
         metavar="N",
-        help=f"run each device for N days; default: {DEFAULT_DAYS} with draws or a mixer, else one window",
+        help=f"days to run; default: {DEFAULT_DAYS} with draws or a mixer, else one window",
     )
     add(
         "--map",

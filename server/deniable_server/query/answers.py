@@ -16,6 +16,7 @@ from deniable_server.query.metric_types import readout_for
 from deniable_server.query.metric_types.presence import PresenceReadout
 from deniable_server.query.parameters import TIME_GROUPS, Query
 from deniable_server.query.pool import Pool
+from deniable_server.query.recorded import recorded_note
 from deniable_server.query.replies import (
     Comparison,
     DefinitionRow,
@@ -131,7 +132,7 @@ class _Writer:
     def _section(
         self, selection: Selection, pool: Pool, key: GroupKey, estimates: Estimates
     ) -> Section:
-        if first := list(side_notes.recorded_note(estimates)):
+        if first := list(recorded_note(estimates)):
             estimates["notes"] = [*first, *estimates.get("notes", ())]
         query, merge = selection.query, self._merge
         lasts = [] if query.last is None else [query.last]
@@ -273,7 +274,8 @@ def answer_comparison(
     elif a.labels != b.labels and has_both and not merge.emphasis:
         reply["notes"].insert(
             0,
-            f"The sides are not read in the same {merge.definition.window}s, so this compares periods: anything "
+            f"The sides are not read in the same {merge.definition.window}s, so this compares "
+            "periods: anything "
             "else that changed between them is part of the difference.",
         )
     return ComparisonAnswer(reply, merge.kind, merge.definition)

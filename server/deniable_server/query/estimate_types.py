@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NotRequired, TypedDict, cast
 _UNBIASED = "Unbiased, so a share can be below 0 or above 1."
 _COUNT = "The device-windows that the share stands for."
 _CONSISTENT = "The nearest share that is possible."
+PARTS = ("estimates", "quantiles", "conversions", "active", "retention", "cohorts")
 _IN_NOISE = "The share cannot be told from zero."
 _P_VALUE = "Two-sided, for this value alone."
 _SIGNIFICANT = "Allows for the number of values."

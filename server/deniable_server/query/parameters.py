@@ -11,13 +11,13 @@ from math import ceil, floor, inf
 from typing import Literal, TypeVar
 
 from deniable_server.query.errors import BadParameter
+from deniable_server.query.estimate_types import PARTS
 from deniable_server.tally import LabelFilter
 from deniable_shared.errors import suggest
 
 LABEL_PREFIX = "label."
 TIME_GROUPS = ("window", "day", "week", "month")
 FORMATS = ("json", "csv", "rows")
-PARTS = ("estimates", "quantiles", "conversions", "active", "retention", "cohorts")
 DEFAULT_PARTS = PARTS[:1]
 Looks = Literal["one", "any"]
 LOOKS: tuple[Looks, ...] = ("one", "any")

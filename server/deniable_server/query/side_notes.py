@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from deniable_server.query.app_schemas import AppSchemas
-from deniable_server.query.estimate_types import Estimates
 from deniable_server.query.groups import REST
 from deniable_server.query.parameters import LABEL_PREFIX
 from deniable_server.query.selection import Selection
@@ -17,30 +16,12 @@ from deniable_shared.mixing import FEW
 from deniable_shared.number_text import counted
 from deniable_shared.windows import iso_time
 
-FEW_RECORDED = 0.5
 _MOST_NAMED = 3
 _STALE_SECONDS = 3 * 3600
 _WHY_UNLABELLED = {
     FEW: "the mixer took the label off, since too few answers had it",
     CAPPED: "the label had hit its max_values, so this filter's value may be among them",
 }
-
-
-def recorded_note(section: Estimates) -> Iterator[str]:
-    """It comes first: a share among a few runs reads like a share of all."""
-    if not (recorded := section.get("recorded")):
-        return
-    low, high = (min(max(recorded[end], 0), 1) for end in ("low", "high"))
-    if section["estimates"][0]["estimate"] is None and "base" not in section:
-        yield (
-            f"The runs that recorded a value, {low:.0%} to {high:.0%} of all, are lost in the "
-            "noise, so there is no estimate among them. A longer range would have more reports."
-        )
-    elif recorded["estimate"] < FEW_RECORDED:
-        yield (
-            f"Only about {max(recorded['estimate'], 0):.0%} of runs recorded a value ({low:.0%} to "
-            f"{high:.0%}). The estimates are among those."
-        )
 
 
 def unlabelled(
@@ -63,7 +44,8 @@ def label_notes(
     schemas: AppSchemas, selection: Selection, definition: Definition, missed: dict[str, int]
 ) -> Iterator[str]:
     for name, reports in missed.items():
-        yield f"The filter misses {counted(reports, 'report')} marked {name}: {_WHY_UNLABELLED[name]}."
+        why = _WHY_UNLABELLED[name]
+        yield f"The filter misses {counted(reports, 'report')} marked {name}: {why}."
     for part, values in selection.grouping.pooled.items():
         yield f"The {values:,} rarest values of {part} are pooled as {REST}. A filter reads one."
     metric, query = schemas.metric_of(definition), selection.query
@@ -97,7 +79,8 @@ def window_notes(
         dates = ", ".join(map(_date, left_out[-_MOST_NAMED:]))
         yield f"The operator has left out {counted(len(left_out), span)}, most lately {dates}."
     if selection.unmatched:
-        yield f"Left out: {counted(selection.unmatched, 'report')} of {span}s that the other side lacks."
+        reports = counted(selection.unmatched, "report")
+        yield f"Left out: {reports} of {span}s that the other side lacks."
 
 
 def mixer_note(status: MixerStatus | None) -> str:

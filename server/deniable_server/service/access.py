@@ -91,7 +91,7 @@ class Access:
         return reader is not None
 
     def sign_out(self, response: Response) -> bool:
-        """The browser forgets its cookie whatever happens. False if a copy of it would still work."""
+        """The browser forgets its cookie whatever happens. False if a copy would still work."""
         _set_cookie(response, "", 0)
         for name in request.cookies:
             if name.startswith(SESSION_COOKIE) and name != _cookie_name() and self._is_ours(name):

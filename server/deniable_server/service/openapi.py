@@ -6,16 +6,17 @@ from typing import Any, NamedTuple, TypedDict, get_args, get_type_hints, is_type
 
 from msgspec.json import schema_components
 
+from deniable_server.query.estimate_types import PARTS
 from deniable_server.query.flat import Row
 from deniable_server.query.parameters import (
     APP_PARAMETERS,
+    AUDIENCES,
     COMPARE_PARAMETERS,
     DEFAULT_CONFIDENCE,
     FORMATS,
     HIGHEST_CONFIDENCE,
     LOOKS,
     LOWEST_CONFIDENCE,
-    PARTS,
     QUERY_PARAMETERS,
     TIME_GROUPS,
 )
@@ -98,6 +99,10 @@ _PARAMETERS: dict[str, tuple[str, Mapping[str, Any]]] = {
     "looks": (
         "With `any`, the differences hold however often they are read.",
         {**_TEXT, "enum": LOOKS, "default": LOOKS[0]},
+    ),
+    "audience": (
+        "With `public`, the reply holds only what `deniable publish` may use.",
+        {**_TEXT, "enum": AUDIENCES, "default": AUDIENCES[0]},
     ),
     "a": _SIDE,
     "b": _SIDE,

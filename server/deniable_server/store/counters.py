@@ -19,6 +19,7 @@ SHARD_TOTALS = ("batches", "reports", "duplicates")
 
 _BY_APP = (ACCEPTED, REFUSED_BATCHES, REFUSED_REPORTS, CAPPED_LABELS)
 _LAST_ACCEPTED = "last_accepted"
+BAD_FIELD = "field"  # beside the kinds of unregistered name
 _NAME_LENGTH = 100
 _NAMES_PER_FLUSH, _NAMES_PER_STEP = 256, 100
 

@@ -79,8 +79,8 @@ def _loss(info: dict[str, Any], fsync: str | None, replicas: int) -> str | None:
 def _doubts(info: dict[str, Any], fsync: str | None, replicas: int) -> Iterator[str]:
     if fsync is None:
         yield (
-            "cannot tell if Redis is durable, as CONFIG is forbidden; check with your provider that "
-            "every write is synced, or that a failed primary is replaced by a replica"
+            "cannot tell if Redis is durable, as CONFIG is forbidden; check with your provider "
+            "that every write is synced, or that a failed primary is replaced by a replica"
         )
     if "maxmemory_policy" not in info:
         yield f"cannot tell if Redis evicts keys; {_SAFE_POLICY}"

@@ -53,7 +53,7 @@ class StoreSettings:
     max_label_sets: int = 10_000
 
     def open_days(self, window: str) -> int:
-        """How long after its end a window takes reports: as long as devices keep them, if it can."""
+        """How long an ended window takes reports: as long as devices keep them, if it can."""
         return self.late_days or min(wait_days(window), self.retention_days or 36_500)
 
 
@@ -140,7 +140,7 @@ class Store:
         return first_window(self.layout, series_of(app, definition))
 
     def excluded(self, app: str, metric: str) -> set[int]:
-        fields = self._redis.call("HKEYS", self.layout.shared.excluded)
+        fields = self._redis.call("HGETALL", self.layout.shared.excluded)
         parts = (field.decode().split(" ") for field in fields)
         return {int(window) for *whose, window in parts if whose == [app, metric]}
 

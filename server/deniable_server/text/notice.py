@@ -50,7 +50,7 @@ def _noise(schema: Schema) -> str:
             "answer in it that random noise would need to hide."
         )
     if schema.mixer:
-        return "Your device adds random noise to each answer, and seals it. A mixer adds dummy answers."
+        return "Your device adds random noise to each answer and seals it. A mixer adds dummies."
     dearest = max((each.cost for each in definitions), key=lambda cost: cost.epsilon)
     return (
         "Your device adds random noise to each answer before sending it. An answer may still be "

@@ -12,8 +12,8 @@ from deniable_server.query.estimate_types import (
     known,
     known_differences,
 )
+from deniable_server.query.recorded import recorded_note
 from deniable_server.query.replies import Comparison, Heading, QueryReply, Section, Side
-from deniable_server.query.side_notes import recorded_note
 from deniable_server.text.reply_text import (
     ANY_LOOKS,
     MIN_REPORTS,

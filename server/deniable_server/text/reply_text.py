@@ -113,7 +113,8 @@ def weakest_step_text(section: Section) -> str:
     among = "" if len(sound) == len(section["conversions"]) else " of those that can be read"
     lost = 1 - (worst["estimate"] or 0)
     return printable(
-        f"The step from {worst['from']} to {worst['to']} {'loses' if is_clear else 'seems to lose'} "
+        f"The step from {worst['from']} to {worst['to']} "
+        f"{'loses' if is_clear else 'seems to lose'} "
         f"most{among}: {lost:.0%} stop there."
     )
 

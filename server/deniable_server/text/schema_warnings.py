@@ -52,7 +52,7 @@ def _metric_warnings(schema: Schema) -> Iterator[str]:
     definitions = [metric.definition for metric in schema.metrics.values()]
     if revealed := [each.name for each in definitions if not each.always_answers]:
         yield (
-            f"{', '.join(revealed)}: a device that records nothing, or a value that cannot be used, "
+            f"{', '.join(revealed)}: a device that records nothing, or an unusable value, "
             "sends no report. So a report shows that something was recorded, such as a failure. "
             "`deniable upgrade` mends that."
         )

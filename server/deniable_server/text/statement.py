@@ -186,7 +186,7 @@ def _in_the_clear(schema: Schema, relay: bool) -> Section:
     if by_run := [each.name for each in definitions if each.scope == "run"]:
         bullets.append(
             f"For {', '.join(by_run)}, the report leaves as a run ends, so its time shows when "
-            'that was, and a late one that the run died. Where that is secret, use scope = "window".'
+            'that was, and a late one that the run died. If that is secret, use scope = "window".'
         )
     return Section("Sent in the clear", bullets=bullets)
 

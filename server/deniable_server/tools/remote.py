@@ -104,7 +104,8 @@ class Remote:
         except (OSError, HTTPException, UnicodeError) as error:
             reason = getattr(error, "reason", error)
             raise Unreachable(
-                f"cannot reach {self.url} ({reason}); start `{self._command}`, or correct {self._flag}"
+                f"cannot reach {self.url} ({reason}); "
+                f"start `{self._command}`, or correct {self._flag}"
             ) from None
 
     def _refusal(self, error: HTTPError) -> Refused:

@@ -57,7 +57,7 @@ class Levels(TwoLevel, Scalar):
 
     def truth_text(self) -> str:
         kept = percent(self.response.support()[0])
-        return f"is rounded at random to one of {self.steps + 1} levels, and keeps it {kept} of the time"
+        return f"is one of {self.steps + 1} levels, and the value's own {kept} of the time"
 
     def place_of(self, cell: int) -> Fraction:
         return Fraction(cell, self.steps)

@@ -1,4 +1,4 @@
-"""What a `mixer` changes in a schema: the budget's meaning, and each metric's labels and dummies."""
+"""What a `mixer` changes: the budget's meaning, and each metric's labels and dummies."""
 
 from __future__ import annotations
 

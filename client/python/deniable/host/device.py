@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from deniable.host import limits, process
+from deniable import limits, process
 from deniable.host.arguments import Arguments
 from deniable.host.forecast import leave_note
 from deniable.host.log import Log, describe

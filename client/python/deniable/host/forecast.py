@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import inf
 
-from deniable.host import files
+from deniable import files
 from deniable.host.arguments import Arguments
 from deniable.host.memory import is_carried
 from deniable.host.note import Note, client_of, stamp_of

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from _thread import RLock
 
-from deniable.host import limits, process
+from deniable import limits, process
+from deniable.files import StateFiles
 from deniable.host.arguments import Arguments
-from deniable.host.files import StateFiles
 from deniable.host.log import Log, describe
 from deniable.host.note import ALWAYS, Note, client_of
 from deniable_shared.core.turns import DAY, arrive

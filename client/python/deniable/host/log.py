@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from deniable.host import process
+from deniable import process
 from deniable_shared.errors import DeniableError
 
 _MOST_MESSAGES = 500

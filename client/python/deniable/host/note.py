@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import os
 
-from deniable.host import files
+from deniable import files
+from deniable.files import StateFiles
 from deniable.host.arguments import Arguments
-from deniable.host.files import StateFiles
 from deniable_shared.core.turns import DAY, Turn
 
 ALWAYS = (-float("inf"), float("inf"))

@@ -8,7 +8,7 @@ from functools import cached_property
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from deniable.host import process
+from deniable import process
 from deniable.host.arguments import Arguments
 from deniable.host.log import Log
 from deniable.host.memory import Key, Memory, check_record, labels_key

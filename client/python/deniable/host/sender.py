@@ -10,8 +10,7 @@ from importlib.util import find_spec
 from math import inf
 from typing import Any
 
-from deniable import upload
-from deniable.host import limits, process
+from deniable import limits, process, upload
 from deniable.host.arguments import Arguments
 from deniable.host.log import Log
 from deniable.host.recorder import Recorder

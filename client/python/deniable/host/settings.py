@@ -9,9 +9,9 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
-from deniable.host import files, process
+from deniable import files, process
+from deniable.files import StateFiles
 from deniable.host.arguments import Arguments
-from deniable.host.files import StateFiles
 from deniable.upload import MIXED, SEALED
 from deniable_shared import label_values
 from deniable_shared.core.collect import Labels

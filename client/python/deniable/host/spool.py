@@ -13,8 +13,8 @@ import os
 from collections.abc import Hashable
 from contextlib import suppress
 
-from deniable.host import files
-from deniable.host.files import StateFiles
+from deniable import files
+from deniable.files import StateFiles
 from deniable.ledger import to_json
 from deniable_shared import entropy
 from deniable_shared.core.budget import State

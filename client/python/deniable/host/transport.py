@@ -18,7 +18,7 @@ from socket import socket
 from typing import TYPE_CHECKING, Any
 from urllib.error import URLError
 
-from deniable.host import process
+from deniable import process
 from deniable.host.settings import Settings
 from deniable.upload import Batch, Reply
 from deniable_shared import wire

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from deniable.host import limits
+from deniable import limits
 
 
 class Worker:

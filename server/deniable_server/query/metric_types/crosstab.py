@@ -68,7 +68,7 @@ class CrosstabReadout(BucketReadout[Crosstab]):
     def overall(self, pool: Pool) -> Estimates:
         section = super().overall(pool)
         if not self._shown and known(section["estimates"]):
-            sample, shape = self._shares(pool), (len(self.kind.rows.kind.names), -1)
+            sample, shape = self._sums(pool, self._each), (len(self.kind.rows.kind.names), -1)
             scores = independence_scores(sample, shape)
             is_clear = self._one_look.findings(self._one_look.p_values(np.abs(scores)), len(scores))
             names = np.array(self.names)

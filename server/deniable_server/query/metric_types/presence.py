@@ -45,7 +45,8 @@ class PresenceReadout(CategoryReadout[Presence]):
             "retention": [],
             "cohorts": [],
         }
-        assert self.history
+        if self.history is None:
+            return section
         if changing := " and ".join(sorted(self.history.changing)):
             section["notes"] = [
                 f"There is no retention by {changing}, which changes as a device ages."

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from deniable_server.query.estimate_types import known
+from deniable_server.query.recorded import FEW_RECORDED
 from deniable_server.query.replies import QueryReply
-from deniable_server.query.side_notes import FEW_RECORDED
 from deniable_server.service.dashboard.display import Display
 from deniable_server.service.dashboard.facts import (
     cost_text,

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
 from deniable_server.query.estimate_types import Interval, known
+from deniable_server.query.recorded import recorded_note
 from deniable_server.query.replies import Comparison, Section
-from deniable_server.query.side_notes import recorded_note
 from deniable_server.service.dashboard import noise
 from deniable_server.service.dashboard.figures import rows as row_figures
 from deniable_server.service.dashboard.figures.base import Figure, series_colour

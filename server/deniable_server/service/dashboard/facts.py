@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from deniable_server.query.parameters import Query
+from deniable_server.query.recorded import recorded_note
 from deniable_server.query.replies import Comparison, DefinitionRow, QueryReply, Side
-from deniable_server.query.side_notes import recorded_note
 from deniable_server.service.dashboard.filtered_metric import FilteredMetric
 from deniable_server.service.dashboard.timeline import reported_period
 from deniable_server.service.dashboard.url import Link, PageUrl

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from deniable_server.service.dashboard.words import date_text, visible
-from deniable_server.store.counters import Activity, AppCounts
+from deniable_server.store.counters import BAD_FIELD, Activity, AppCounts
 
 _KEPT = "Nothing is lost: devices keep it and retry."
 _LOST = "Devices drop it, so its reports are lost."
@@ -30,13 +30,13 @@ _REASONS = {
     "incomplete_body": f"The connection broke before the batch was whole. {_KEPT} No need to act.",
     "internal": f"The aggregator failed. {_KEPT} The log has the cause.",
     "overloaded": f"Too many requests were waiting. {_KEPT} Add workers if it goes on.",
-    "unknown_key": f"It was sealed to a key that `deniable keys list` lacks. {_KEPT} Restore the key.",
+    "unknown_key": f"It was sealed to a key that `deniable keys list` lacks. {_KEPT} Restore it.",
     "bad_seal": (
         "A sealed request or a mixed answer was altered, or sealed to another key. It is not "
         "counted. Check the app's gateway_key."
     ),
-    "unauthorized": "A bulk batch had the wrong DENIABLE_BULK_TOKEN. Its sender must send it again.",
-    "bulk_disabled": "A bulk batch came, and none is taken. Set DENIABLE_BULK_TOKEN if it is yours.",
+    "unauthorized": "A bulk batch had the wrong DENIABLE_BULK_TOKEN. It must be sent again.",
+    "bulk_disabled": "A bulk batch came, and none is taken. If yours, set DENIABLE_BULK_TOKEN.",
     "dev_only": f"It came from another host or through a proxy. {_KEPT} Serve without --dev.",
     "bad_version": f"Its wire format is newer than this server's. {_LOST} Upgrade the server.",
     "too_many_draws": (
@@ -57,7 +57,7 @@ _REASONS = {
             "bad_msgpack": "The body was not valid msgpack.",
             "trailing_bytes": "The body had more bytes after the batch.",
             "too_deep": "The body nested arrays or maps too deeply.",
-            "bad_field": "This field of the batch was missing or of the wrong type.",
+            "bad_field": "A field of the batch was missing or of the wrong type.",
             "bad_window": "The window's start or length did not fit the definitions.",
             "bad_inner_request": "A sealed request held something other than a device batch.",
             "bad_report": "The report was not a metric name, a definition id and cells.",
@@ -104,7 +104,12 @@ def app_health(activity: Activity, app: str) -> AppHealth:
     unknown = [
         HealthRow(visible(each.name), (each.last_hour, each.last_day, None), f"Unknown {each.kind}")
         for each in activity.unknown
-        if app == ("" if each.kind == "app" else each.app)
+        if app == ("" if each.kind == "app" else each.app) and each.kind != BAD_FIELD
+    ]
+    fields = [
+        HealthRow(each.name, (each.last_hour, each.last_day, None), "Missing, or of the wrong type")
+        for each in activity.unknown
+        if (each.app, each.kind) == (app, BAD_FIELD)
     ]
     caps = [
         row._replace(
@@ -121,6 +126,7 @@ def app_health(activity: Activity, app: str) -> AppHealth:
             hour.refused_reports, day.refused_reports, total.refused_reports
         ),
         "Names that are not registered": unknown,
+        "Fields at fault": fields,
         "Caps that were hit": caps,
     }
     when = date_text(last, "hour") if last else ""
@@ -131,7 +137,7 @@ def explained(
     hour: Mapping[str, int], day: Mapping[str, int], total: Mapping[str, int]
 ) -> list[HealthRow]:
     rows = _rows(hour, day, total)
-    return [row._replace(reason=_REASONS.get(row.name.partition(":")[0], "")) for row in rows]
+    return [row._replace(reason=_REASONS.get(row.name, "")) for row in rows]
 
 
 def _rows(

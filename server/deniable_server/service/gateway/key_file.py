@@ -121,7 +121,7 @@ class LiveKeys:
             self.current()
 
     def current(self) -> dict[int, GatewayKey]:
-        """A file that is gone or damaged, perhaps by a copy under way, leaves the keys as they were."""
+        """A file that is gone or damaged, as during a copy, leaves the keys as they were."""
         try:
             status = os.stat(self._path)
             stamp: object = (status.st_ino, status.st_size, status.st_ctime_ns)

@@ -42,7 +42,7 @@ class AddressLimit:
 
 
 def _sender(environ: WSGIEnvironment) -> bytes | None:
-    """The nearest public address. A peer that forwards for another, or a private one, is a proxy."""
+    """The nearest public address. A peer that forwards, or a private one, is a proxy."""
     forwarded = environ.get("HTTP_X_FORWARDED_FOR")
     if forwarded is None and not environ.keys().isdisjoint(("HTTP_FORWARDED", "HTTP_VIA")):
         return None

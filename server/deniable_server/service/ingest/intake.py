@@ -22,7 +22,7 @@ from deniable_server.service.ingest.reports import CheckedReports, Unregistered,
 from deniable_server.service.monitoring import observe_latency
 from deniable_server.store import Counted, RegistryChanged, Store, StoreUnavailable
 from deniable_server.store.commit import Outcome, Place
-from deniable_server.store.counters import REFUSED_BATCHES, REFUSED_REPORTS
+from deniable_server.store.counters import BAD_FIELD, REFUSED_BATCHES, REFUSED_REPORTS
 
 _CACHED_LABELS = 16_384
 _NONE_DELETED: frozenset[bytes] = frozenset()
@@ -68,8 +68,9 @@ class Intake:
             app = ""
         if isinstance(error, Unregistered):
             self._counters.add_unknown(error.kind, app, error.name)
-        code = f"{error.code}:{error.field}" if error.field else error.code
-        self._counters.add(REFUSED_BATCHES, code, app=app)
+        elif error.field:
+            self._counters.add_unknown(BAD_FIELD, app, error.field)
+        self._counters.add(REFUSED_BATCHES, error.code, app=app)
         return error_reply(error)
 
     def _set_aside(self, request: _Request) -> None:

@@ -42,10 +42,8 @@ def audit_metric(schema: Schema, metric: str, samples: int | None = None) -> Aud
         return _audit_exact(schema, metric)
     error_rate = FALSE_ALARM_RATE / len(schema.metrics) / 2
     values = [*kind.probes(), *[None] * definition.always_answers]  # None is "nothing recorded"
-    drawn, device = (
-        [],
-        manifest.Metric(upgraded_metric(schema.entries[metric].to_json(schema.format))),
-    )
+    device = manifest.Metric(upgraded_metric(schema.entries[metric].to_json(schema.format)))
+    drawn = []
     for value in values:
         cleaned = None if value is None else kind.clean(value)
         reports = _on_the_wire(schema, metric, [device.randomize(cleaned) for _ in range(samples)])

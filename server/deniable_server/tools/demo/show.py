@@ -37,14 +37,16 @@ def run_demo(port: int, keep_serving: bool) -> None:
         serve = ["serve", schema, *small, "--late-days", _LATE_DAYS, "--mixer", mixer.url]
         url, process = services.enter_context(child_server(serve, port, data))
         print(
-            f"A large app, notes: {DEVICES:,} generated devices run for {DAYS} days, each within epsilon 8 a year. "
+            f"A large app, notes: {DEVICES:,} generated devices run for {DAYS} days, "
+            "each within epsilon 8 a year. "
             f"They report in bulk,\nand {SDK_DEVICES} more through the SDK's Client. The server "
             "sees only presence, labels and randomized cells.\n",
             flush=True,
         )
         print(results_text(upload(schema, url, Path(folder, "devices"))), flush=True)
         print(
-            f"\nA small app, with {small_app.DEVICES:,} devices for a month. Alone, each can afford "
+            f"\nA small app, with {small_app.DEVICES:,} devices for a month. "
+            "Alone, each can afford "
             "four answers a year.\nThrough a real mixer, each answers everything.\n",
             flush=True,
         )

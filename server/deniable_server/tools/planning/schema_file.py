@@ -127,6 +127,6 @@ def _remove(table: Any, key: str) -> None:
 
 
 def _add_line(table: Any, line: str) -> None:
-    """Below `epsilon`, or the first key. At the table's end, it would land under the next table's comment."""
+    """Below `epsilon`, or the first key: the table's end is under the next table's comment."""
     trivia = table["epsilon" if "epsilon" in table else next(iter(table))].trivia
     trivia.trail = f"{trivia.trail.removesuffix(chr(10))}\n{line}\n"

@@ -63,7 +63,8 @@ def allocation_text(
     return (
         f"For epsilon {float(yearly):g} a year, recommended: "
         f"draws = {chosen.draws}, each at epsilon {epsilon}, with these weights.\n\n"
-        f"{text_table(('metric', 'epsilon', 'weight', 'error now', 'error'), metrics)}{''.join(worse)}\n\n"
+        f"{text_table(('metric', 'epsilon', 'weight', 'error now', 'error'), metrics)}"
+        f"{''.join(worse)}\n\n"
         f"{text_table(('', 'draws', 'epsilon', 'worst error'), ways)}{why}"
     )
 

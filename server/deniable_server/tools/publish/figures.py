@@ -13,8 +13,8 @@ from deniable_server.query.estimate_types import known
 from deniable_server.query.groups import REST
 from deniable_server.query.merging import MergeRules, differences, rarely_reported
 from deniable_server.query.parameters import LABEL_PREFIX
+from deniable_server.query.recorded import recorded_note
 from deniable_server.query.replies import DefinitionRow, QueryReply, Section
-from deniable_server.query.side_notes import recorded_note
 from deniable_server.tools.publish.count_noise import noisy
 from deniable_server.tools.remote import Remote, app_path
 from deniable_shared.definition import Definition
@@ -26,6 +26,7 @@ WAIT_DAYS = 7
 # That a label's value is named at all tells that a device has it, so it must be this common.
 _LEAST_NAMED = 30
 _DIGITS = 6
+_NO_STRINGS = "The strings that devices sent are not published."
 
 
 class Policy(NamedTuple):
@@ -86,6 +87,10 @@ class MonthReader:
                     for family in self._rules.families(metric)
                 )
                 months[month] = [figure for figure in figures if figure]
+        if not self._policy.lists_strings:
+            for figure in (each for figures in months.values() for each in figures):
+                if figure["type"] == "string":
+                    figure["section"] |= {"estimates": [], "notes": [_NO_STRINGS]}
         return dict(sorted(months.items()))
 
     def _ask(self, metric: str, parameters: Sequence[tuple[str, str]]) -> QueryReply:
@@ -137,12 +142,10 @@ class MonthReader:
         section["notes"][:0] = recorded_note(reply)
         if has_strings:
             least = self._policy.min_reports / section["reports"]
-            listed = section["estimates"] if self._policy.lists_strings else ()
-            section["estimates"] = [row for row in listed if (row["estimate"] or 0) >= least]
+            found = section["estimates"]
+            section["estimates"] = [row for row in found if (row["estimate"] or 0) >= least]
             section["notes"].append(
                 "Only strings that stand out from the noise are listed. Others may be missing."
-                if self._policy.lists_strings
-                else "The strings that devices sent are not published."
             )
 
     def _add_devices(self, figure: Figure, chosen: Sequence[tuple[str, str]]) -> None:

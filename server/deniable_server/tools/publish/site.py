@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from deniable_server.query.estimate_types import PARTS
 from deniable_server.query.flat import FlatMetric, Rows, query_rows
 from deniable_server.query.merging import MergeRules, differences
-from deniable_server.query.parameters import PARTS
 from deniable_server.query.replies import Group
 from deniable_server.text import reply_text
 from deniable_server.text.metric_wording import estimate_text

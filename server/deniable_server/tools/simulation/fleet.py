@@ -12,7 +12,7 @@ from deniable_shared.metric_types import MetricType
 class Device(NamedTuple):
     """`weight` alike devices, with a cleaned value or None for each of the fleet's metrics.
 
-    Without a `life`, they run in every window. With one, `upgraded` are their labels after a release.
+    Without a `life`, they run in every window. With one, a release gives them `upgraded` labels.
     """
 
     labels: Labels

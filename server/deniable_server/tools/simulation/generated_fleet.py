@@ -44,7 +44,7 @@ class GeneratedFleet:
     ) -> None:
         self.definitions, self._size, self._lives = definitions, size, lives
         self._labels = [label for label in schema.labels.values() if label.values]
-        # A label with a pattern lists no values to draw from. It stays absent unless it is a version.
+        # A pattern lists no values to draw from, so only a version is made up.
         patterns = [label for label in schema.labels.values() if label.pattern and lives]
         self._releases = {
             label.name: pair

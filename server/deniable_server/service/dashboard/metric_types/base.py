@@ -81,7 +81,7 @@ class MetricPages:
         panels = difference_panels(display, reply, *sides.names)
         conclusion = conclusion_of(display, reply, *sides.names)
         if reply["compares"] == "labels" and reply["a"]["windows"] > 1:
-            within = f"The sides are compared within each {reply['window']}, so a rollout cannot tilt it."
+            within = f"Each {reply['window']} is compared apart, so a rollout cannot tilt it."
             conclusion = conclusion._replace(details=[*conclusion.details, within])
         return PageBody(panels, reply, [reply["a"], reply["b"]], answer.kind, conclusion)
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from deniable_server.query.estimate_types import Estimate, known
+from deniable_server.query.recorded import FEW_RECORDED
 from deniable_server.query.replies import QueryReply
-from deniable_server.query.side_notes import FEW_RECORDED
 from deniable_server.service.dashboard.display import Display
 from deniable_server.service.dashboard.figures.histogram import MOST_WHISKERS
 from deniable_server.service.dashboard.noise import row_remark, too_few_text

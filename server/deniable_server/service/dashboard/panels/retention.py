@@ -49,7 +49,7 @@ def retention_panel(metric: FilteredMetric, reply: QueryReply) -> Panel:
     ]
     if len(cohorts) > _MOST_ROWS or len(reply["retention"]) > _MOST_AGES:
         panel.notes.append(
-            f"The table stops at the latest {_MOST_ROWS} rows and {_MOST_AGES} ages. The CSV has all."
+            f"This stops at the latest {_MOST_ROWS} rows and {_MOST_AGES} ages. The CSV has all."
         )
     return panel
 

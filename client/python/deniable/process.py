@@ -8,7 +8,7 @@ import sys
 import time
 from _thread import RLock
 
-from deniable.host import limits
+from deniable import limits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
