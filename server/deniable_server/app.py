@@ -8,7 +8,7 @@ from functools import partial
 from flask import Flask, Response, jsonify
 
 from deniable_server.fetching import Fetcher
-from deniable_server.runtime.asgi import Application
+from deniable_server.runtime.application import Application
 from deniable_server.runtime.http_server import start_worker
 from deniable_server.runtime.settings import OPTIONS, Settings, read_settings
 from deniable_server.service.access import Access, VisibleSource

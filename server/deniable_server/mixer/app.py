@@ -15,7 +15,7 @@ from deniable_server import defaults
 from deniable_server.mixer.answers import AnswersRoute, Refusals
 from deniable_server.mixer.operators import Shuffler, operator_blueprint
 from deniable_server.mixer.vault import Vault
-from deniable_server.runtime.asgi import Application
+from deniable_server.runtime.application import Application
 from deniable_server.runtime.http_server import start_worker
 from deniable_server.runtime.settings import OPTIONS, Settings, read_settings
 from deniable_server.service.access import bearer, is_token

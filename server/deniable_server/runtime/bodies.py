@@ -2,20 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
 from wsgiref.types import WSGIEnvironment
+
+from granian.rsgi import HTTPProtocol, ProtocolClosed, ProtocolError
 
 from deniable_server.service.api_error import ApiError
 from deniable_server.service.device_route import cut_short, declared_length
 from deniable_server.service.dispatcher import DISCARDED_BYTES
 from deniable_server.service.ingest.limits import SMALL_BYTES
-
-Scope = dict[str, Any]
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
 
 CONNECTIONS = 4096
 # For all the bodies over SMALL_BYTES that a worker holds at one time.
@@ -43,8 +40,9 @@ class Bodies:
 
 
 class Body:
-    def __init__(self, bodies: Bodies, receive: Receive, environ: WSGIEnvironment) -> None:
-        self._bodies, self._receive = bodies, receive
+    def __init__(self, bodies: Bodies, protocol: HTTPProtocol, environ: WSGIEnvironment) -> None:
+        self._bodies, self._protocol = bodies, protocol
+        self._pieces: Any = None
         self._length, self._held = declared_length(environ), 0
         self._began = time.monotonic()
         self.has_more = self._length != 0
@@ -76,19 +74,27 @@ class Body:
                 left -= len(await self._next_piece())
 
     async def _next_piece(self) -> bytes:
-        task, waiting = asyncio.current_task(), self._bodies.waiting_since
-        waiting[task], self.has_more = self._began, False
+        """A small body comes whole, which costs one wait and not two."""
+        self.has_more = False
+        if self._length is not None and self._length <= SMALL_BYTES:
+            return await self._arriving(self._protocol())
+        self._pieces = self._pieces or aiter(self._protocol)
         try:
-            message = await self._receive()
-        except asyncio.CancelledError:
+            piece = await self._arriving(anext(self._pieces))
+        except StopAsyncIteration:
+            return b""
+        self.has_more = True
+        return piece
+
+    async def _arriving(self, piece: Awaitable[bytes]) -> bytes:
+        task, waiting = asyncio.current_task(), self._bodies.waiting_since
+        waiting[task] = self._began
+        try:
+            return await piece
+        except (asyncio.CancelledError, ProtocolClosed, ProtocolError):
             raise cut_short() from None
         finally:
             del waiting[task]
-        if message["type"] != "http.request":
-            raise cut_short()
-        self.has_more = message.get("more_body", False)
-        piece: bytes = message.get("body", b"")
-        return piece
 
     def _hold(self, size: int) -> None:
         self._bodies.held_bytes += size - self._held

@@ -59,7 +59,7 @@ def claim_address(host: str, port: int) -> str:
 
 
 def run_server(factory: str, address: str, port: int, workers: int, banner: str) -> None:
-    """Serve until SIGTERM or SIGINT. `factory` names what gives a worker its ASGI application."""
+    """Serve until SIGTERM or SIGINT. `factory` names what gives a worker its RSGI application."""
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, 4 * CONNECTIONS)), most))
@@ -117,7 +117,7 @@ def _granian(factory: str, address: str, port: int, workers: int) -> Any:
         factory=True,
         address=address,
         port=port,
-        interface=Interfaces.ASGI,
+        interface=Interfaces.RSGI,
         http=HTTPModes.http1,
         http1_settings=HTTP1Settings(
             header_read_timeout=HEAD_SECONDS * 1000, max_buffer_size=_HEAD_BYTES

@@ -7,15 +7,18 @@ import asyncio
 import logging
 import threading
 from collections.abc import Callable
+from string import punctuation
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
+from urllib.parse import quote
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from a2wsgi import WSGIMiddleware
+from granian.rsgi import HTTPProtocol, Scope
 
-from deniable_server.runtime.bodies import Body, Message, Receive, Scope, Send
+from deniable_server.runtime.bodies import Body
 from deniable_server.service.api_error import ApiError, flask_error
-from deniable_server.service.device_route import JSON_TYPE, MOST_WAITING, Reply, error_reply
+from deniable_server.service.device_route import JSON_TYPE, MOST_WAITING, error_reply
 from deniable_server.service.guard import FORM_BYTES
 from deniable_server.tally import check_reader, stop_when
 
@@ -28,11 +31,7 @@ _FILE_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
-async def send_reply(send: Send, reply: Reply) -> None:
-    headers = [(name.encode(), value.encode()) for name, value in reply.headers]
-    headers.append((b"content-length", b"%d" % len(reply.body)))
-    await send({"type": "http.response.start", "status": reply.status, "headers": headers})
-    await send({"type": "http.response.body", "body": reply.body})
+Message = dict[str, Any]
 
 
 class Pages:
@@ -45,10 +44,10 @@ class Pages:
         self._waiting = 0
 
     async def answer(
-        self, scope: Scope, environ: WSGIEnvironment, body: Body, receive: Receive, send: Send
+        self, scope: Scope, environ: WSGIEnvironment, body: Body, protocol: HTTPProtocol
     ) -> None:
         if environ["PATH_INFO"] == "/livez":  # it must answer though every thread is taken
-            return await send_reply(send, Reply(200, [JSON_TYPE], b'{"status":"ok"}'))
+            return protocol.response_bytes(200, [JSON_TYPE], b'{"status":"ok"}')
         if (whole := await body.read(FORM_BYTES)) is None:
             raise ApiError(413, "too_large", f"this route takes at most {FORM_BYTES:,} bytes")
         if self._waiting >= MOST_WAITING:
@@ -57,34 +56,42 @@ class Pages:
         async def replay() -> Message:
             return {"type": "http.request", "body": whole}
 
-        root, gathered, has_left = environ.get("SCRIPT_NAME", ""), _Gathered(), threading.Event()
-        framing = (b"content-length", b"transfer-encoding")
-        headers = [each for each in scope["headers"] if each[0] not in framing]
-        headers.append((b"content-length", b"%d" % len(whole)))
-        inner = {
-            **scope,
-            "root_path": root,
-            "path": root + environ["PATH_INFO"],
-            "headers": headers,
-        }
-        watcher = asyncio.create_task(_until_gone(receive, has_left))
+        inner, gathered = _asgi_scope(scope, environ, len(whole)), _Gathered()
+        has_left = threading.Event()
+        watcher = asyncio.create_task(_until_gone(protocol, has_left))
         self._waiting += 1
         try:
             with stop_when(has_left.is_set):
                 await self._adapter(inner, replay, gathered.add)
         except Exception as failure:
-            return await send_reply(send, error_reply(flask_error(failure)[0]))
+            return protocol.response_bytes(*error_reply(flask_error(failure)[0]))
         finally:
             self._waiting -= 1
             watcher.cancel()
-        await gathered.send(send)
+        gathered.send(protocol)
 
 
-async def _until_gone(receive: Receive, has_left: threading.Event) -> None:
+def _asgi_scope(scope: Scope, environ: WSGIEnvironment, length: int) -> Message:
+    root, framing = environ.get("SCRIPT_NAME", ""), ("content-length", "transfer-encoding")
+    headers = [each for each in scope.headers.items() if each[0] not in framing]
+    headers.append(("content-length", str(length)))
+    return {
+        "type": "http",
+        "http_version": scope.http_version,
+        "scheme": scope.scheme,
+        "method": scope.method,
+        "root_path": root,
+        "path": root + environ["PATH_INFO"],
+        "query_string": quote(scope.query_string, punctuation).encode(),
+        "headers": [(name.encode(), value.encode()) for name, value in headers],
+        "client": (environ["REMOTE_ADDR"], 0),
+    }
+
+
+async def _until_gone(protocol: HTTPProtocol, has_left: threading.Event) -> None:
     try:
         async with asyncio.timeout(LONGEST_SECONDS):
-            while (await receive())["type"] != "http.disconnect":
-                pass
+            await protocol.client_disconnect()
     except TimeoutError:
         log.warning("a query was stopped after %d seconds", LONGEST_SECONDS)
     has_left.set()
@@ -116,16 +123,15 @@ class _Gathered:
             self._failure = error
         self._body.clear()
 
-    async def send(self, send: Send) -> None:
+    def send(self, protocol: HTTPProtocol) -> None:
         if self._failure:
-            return await send_reply(send, error_reply(flask_error(self._failure)[0]))
-        headers = list(self._start["headers"])
-        if all(name != b"content-length" for name, _ in headers):
+            return protocol.response_bytes(*error_reply(flask_error(self._failure)[0]))
+        headers = [(name.decode(), text.decode("latin-1")) for name, text in self._start["headers"]]
+        if all(name != "content-length" for name, _ in headers):
             size = self._file.tell() if self._file else len(self._body)
-            headers.append((b"content-length", b"%d" % size))
-        await send({**self._start, "headers": headers})
+            headers.append(("content-length", str(size)))
         if self._file:
             asyncio.get_running_loop().call_later(_FILE_SECONDS, self._file.close)
-            await send({"type": "http.response.pathsend", "path": self._file.name})
+            protocol.response_file(self._start["status"], headers, self._file.name)
         else:
-            await send({"type": "http.response.body", "body": bytes(self._body)})
+            protocol.response_bytes(self._start["status"], headers, bytes(self._body))

@@ -1,4 +1,4 @@
-"""A dispatcher as an ASGI application: devices' routes on the event loop, and Flask on threads.
+"""A dispatcher on Granian's RSGI: devices' routes on the event loop, and Flask on threads.
 
 A batch that waits, for its body or for Redis, holds no thread. So stalled uploads delay nobody, and
 every batch that is waiting shares the next commit.
@@ -10,8 +10,10 @@ from collections.abc import Callable
 from functools import lru_cache
 from wsgiref.types import WSGIEnvironment
 
-from deniable_server.runtime.bodies import Bodies, Body, Receive, Scope, Send
-from deniable_server.runtime.pages import Pages, send_reply
+from granian.rsgi import HTTPProtocol, Scope
+
+from deniable_server.runtime.bodies import Bodies, Body
+from deniable_server.runtime.pages import Pages
 from deniable_server.service.api_error import ApiError
 from deniable_server.service.device_route import DeviceRoute, Reply, error_reply
 from deniable_server.service.dispatcher import Dispatcher
@@ -24,21 +26,27 @@ class Application:
         self._replies: deque[tuple[asyncio.Future[Reply], Reply]] = deque()
         self._is_waking = False
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            return await self._live(receive, send)
+    def __rsgi_init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._bodies.watch(loop)
+        self._dispatcher.on_request()
+
+    def __rsgi_del__(self, _: asyncio.AbstractEventLoop) -> None:
+        self._close()
+
+    async def __rsgi__(self, scope: Scope, protocol: HTTPProtocol) -> None:
         environ = _environ(scope)
-        body = Body(self._bodies, receive, environ)
+        body = Body(self._bodies, protocol, environ)
         found = self._dispatcher.route_of(environ)
         try:
             if found is None:
-                await self._pages.answer(scope, environ, body, receive, send)
+                await self._pages.answer(scope, environ, body, protocol)
             elif isinstance(found, Reply):
-                await send_reply(send, found)
+                protocol.response_bytes(*found)
             else:
-                await send_reply(send, await self._take(found, environ, body))
+                protocol.response_bytes(*await self._take(found, environ, body))
         except ApiError as error:
-            await send_reply(send, error_reply(error))
+            protocol.response_bytes(*error_reply(error))
         finally:
             body.release()
         if body.has_more:
@@ -70,29 +78,19 @@ class Application:
             if not future.done():
                 future.set_result(reply)
 
-    async def _live(self, receive: Receive, send: Send) -> None:
-        await receive()
-        self._loop = asyncio.get_running_loop()
-        self._bodies.watch(self._loop)
-        self._dispatcher.on_request()
-        await send({"type": "lifespan.startup.complete"})
-        await receive()
-        self._close()
-        await send({"type": "lifespan.shutdown.complete"})
-
 
 def _environ(scope: Scope) -> WSGIEnvironment:
     """The part of a WSGI environment that the devices' routes read."""
     environ: WSGIEnvironment = {}
-    for name, value in scope["headers"]:
-        key, text = _variable(name), value.decode("latin-1")
-        environ[key] = f"{environ[key]},{text}" if key in environ else text
-    environ["REQUEST_METHOD"], environ["PATH_INFO"] = scope["method"], scope["path"]
-    environ["REMOTE_ADDR"] = scope["client"][0]
+    for name, value in scope.headers.items():
+        key = _variable(name)
+        environ[key] = f"{environ[key]},{value}" if key in environ else value
+    environ["REQUEST_METHOD"], environ["PATH_INFO"] = scope.method, scope.path
+    environ["REMOTE_ADDR"] = scope.client.rpartition(":")[0].strip("[]")
     return environ
 
 
 @lru_cache(64)
-def _variable(header: bytes) -> str:
-    name = header.decode("latin-1").upper().replace("-", "_")
-    return name if header in (b"content-type", b"content-length") else f"HTTP_{name}"
+def _variable(header: str) -> str:
+    name = header.upper().replace("-", "_")
+    return name if header in ("content-type", "content-length") else f"HTTP_{name}"
