@@ -4,7 +4,7 @@ UV := $(BIN)/uv --quiet
 # The tests start hundreds of processes, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo quick test test-slow test-lowest test-newest lint benchmark accuracy
+.PHONY: demo quick test test-slow test-lowest test-oldest test-newest lint benchmark accuracy
 
 demo: .venv/server-installed
 	$(BIN)/deniable demo
@@ -25,6 +25,15 @@ test-lowest: .venv/dev-installed
 	$(UV) pip install --python .venv/lowest pytest pytest-timeout
 	.venv/lowest/bin/pytest tests/test_readme.py
 
+# The SDK on Python 3.9. The server does not run there, so apps are scripts in processes of their own.
+test-oldest: .venv/dev-installed
+	$(BIN)/python scripts/fetch_python.py .venv/oldest-python 3.9
+	$(UV) venv --clear --python .venv/oldest-python/bin/python .venv/oldest
+	$(UV) pip install --python .venv/oldest --editable ".[relay]" gevent pytest pytest-timeout
+	.venv/oldest/bin/pytest tests/vectors
+	DENIABLE_TEST_PYTHON=$(CURDIR)/.venv/oldest/bin/python $(BIN)/pytest -n 3 --dist worksteal \
+		tests/sdk/test_hosts.py tests/sdk/test_processes.py tests/sdk/test_whole_apps.py
+
 # The SDK's tests, on the newest Python that conda-forge has.
 test-newest: .venv/dev-installed
 	$(BIN)/python scripts/fetch_python.py .venv/newest-python
@@ -39,7 +48,7 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 
 benchmark: .venv/dev-installed
-	missed=0; for part in randomize_speed.py sdk_speed.py run_scope.py strings.py server; do \
+	missed=0; for part in randomize_speed.py sdk_speed.py java_speed.py run_scope.py strings.py server; do \
 		$(BIN)/python load_tests/$$part || missed=1; \
 	done; exit $$missed
 

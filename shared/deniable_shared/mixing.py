@@ -15,7 +15,8 @@ import msgpack
 VERSION = 1
 PATH = "/v1/answers"
 POOL_ID_BYTES = 32
-SEAL_BYTES = 50
+CELL_BYTES = 2
+SEAL_BYTES = 32 + CELL_BYTES + 16  # the ephemeral key, the cell and its tag
 MAX_CELLS = 1024
 # Cells times dummies. One label set then takes about two million seals, or 100 MB.
 MAX_POOL_SIZE = 1 << 22
@@ -45,6 +46,17 @@ class Pool(NamedTuple):
         return sha256(msgpack.packb(self)).digest()
 
 
+def seal_info(pool_id: bytes, window: int) -> bytes:
+    """Bound into each seal, so that it opens nowhere but where it was meant to."""
+    return b"deniable answer 1\0" + pool_id + window.to_bytes(8, "big", signed=True)
+
+
+def seal(key: bytes, pool_id: bytes, window: int, cell: int) -> bytes:
+    from deniable_shared.ohttp.sealing import seal_once  # only a run that answers loads it
+
+    return seal_once(key, seal_info(pool_id, window), cell.to_bytes(CELL_BYTES, "big"))
+
+
 def encode_answers(
     app: str,
     batch_id: bytes,
@@ -66,8 +78,6 @@ def encode_answers(
 
 def sealed_batch(app: str, key: bytes, batch: Mapping[str, Any]) -> bytes:
     """A request's body, from a batch of the outbox."""
-    from deniable_shared.seals import seal  # only a run that answers loads the cryptography
-
     window, labels = batch["start"], batch["labels"]
     cells = {Pool.of(app, key, each[1], each[3]): each[2][0] for each in batch["reports"]}
     carried = {name: labels[name] for pool in cells for name in pool.by if name in labels}

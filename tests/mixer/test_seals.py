@@ -58,7 +58,7 @@ def test_the_batch_has_the_vector_s_bytes():
 
 
 def test_a_seal_opens_only_for_its_pool_window_and_key():
-    sealed = seals.seal(KEY, POOL.id, 0, 1)
+    sealed = mixing.seal(KEY, POOL.id, 0, 1)
     assert len(sealed) == mixing.SEAL_BYTES
     assert opened(sealed) == 1
     assert opened(sealed, pool_id=POOL._replace(dummies=912).id) is None

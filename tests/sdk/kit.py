@@ -163,7 +163,7 @@ class Scripts:
 
     def __init__(self, url, state_dir):
         self._url, self._state_dir = url, str(state_dir)
-        self.python, self.variables = sys.executable, {}
+        self.python, self.variables = os.environ.get("DENIABLE_TEST_PYTHON", sys.executable), {}
 
     def run(self, code, prelude="", **schema):
         return self.run_alone(f"""{prelude}

@@ -85,7 +85,7 @@ def keyed(aggregator):
 def answers(cells, labels=None, window=WINDOW, app="notes"):
     """A batch with a cell for each of some pools."""
     sealed = [
-        (pool.id, seals.seal(pool.key, pool.id, window, cell)) for pool, cell in cells.items()
+        (pool.id, mixing.seal(pool.key, pool.id, window, cell)) for pool, cell in cells.items()
     ]
     return mixing.encode_answers(app, entropy.token(16), window, labels or {}, sealed)
 

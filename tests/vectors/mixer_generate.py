@@ -10,7 +10,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from pyhpke import AEADId, CipherSuite, KDFId, KEMId, KEMKey, KEMKeyPair
 
-from deniable_shared import mixing, seals
+from deniable_shared import mixing
 from deniable_shared.ohttp.keys import KeyConfig
 
 SUITE = CipherSuite.new(KEMId.DHKEM_X25519_HKDF_SHA256, KDFId.HKDF_SHA256, AEADId.AES128_GCM)
@@ -53,7 +53,7 @@ def vectors():
     answers = []
     for length, cells, dummies, by, window, cell in CASES:
         pool, ephemeral = mixing.Pool("notes", key, draw(8), length, cells, dummies, by), draw(32)
-        info = seals.info(pool.id, window)
+        info = mixing.seal_info(pool.id, window)
         enc, context = SUITE.create_sender_context(public_key, info, eks=key_pair(ephemeral))
         entry = {"id": pool.definition.hex(), "window": length, "cells": cells, "dummies": dummies}
         answers.append(

@@ -4,7 +4,7 @@ import { itemAt, range } from "./core/lists.js";
 import type { MetricEntry, PresenceEntry } from "./core/manifest.js";
 import { EVEN_ODDS, FULL_SCALE } from "./core/mechanisms/base.js";
 
-const NOTHING = "nothing recorded";
+const NOTHING = "(nothing recorded)";
 const MOST_NAMED = 3;
 
 type Parameters = Record<

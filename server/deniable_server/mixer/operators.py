@@ -19,8 +19,7 @@ from deniable_server.store import StoreUnavailable
 from deniable_server.tally import ReadAbandoned
 from deniable_shared.dummy_accounting import MAX_DUMMIES
 from deniable_shared.labels import MAX_LABELS
-from deniable_shared.mixing import MAX_CELLS, MAX_POOL_SIZE, Pool
-from deniable_shared.seals import seal
+from deniable_shared.mixing import MAX_CELLS, MAX_POOL_SIZE, Pool, seal
 from deniable_shared.windows import WINDOWS, end_of
 from deniable_shared.wire import DEFINITION_ID_BYTES
 

@@ -48,7 +48,7 @@ def make_shuffle(vault: Vault, heap: Heap, takes_all: bool, progress: Callable[[
 
 
 def dummy_seals(pool: Pool, window: int, cores: Cores) -> Iterator[bytes]:
-    """Each is sealed by the call that a device makes, under a fresh ephemeral key."""
+    """Each is sealed as a device seals its answer, under a fresh ephemeral key."""
     counts = dummy_counts(pool.cells, pool.dummies)
     cells = chain.from_iterable(map(repeat, range(pool.cells), counts))
     jobs = iter(lambda: list(islice(cells, _SEALS_PER_JOB)), [])

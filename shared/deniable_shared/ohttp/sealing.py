@@ -72,12 +72,13 @@ class ResponseSeal:
 def seal_request(config: KeyConfig, message: bytes) -> tuple[bytes, ResponseSeal]:
     """Each call uses a new key pair, so two tries of one batch cannot be linked."""
     header = _HEADER.pack(config.key_id, KEM, KDF, AEAD)
-    encapsulated, context = _SUITE.create_sender_context(
-        _SUITE.kem.deserialize_public_key(config.public_key),
-        _REQUEST_LABEL + header,
-        eks=_key_pair(entropy.token(KEY_BYTES)),
-    )
+    encapsulated, context = _sender(config.public_key, _REQUEST_LABEL + header)
     return header + encapsulated + context.seal(message), ResponseSeal(encapsulated, context)
+
+
+def seal_once(public_key: bytes, info: bytes, message: bytes) -> bytes:
+    encapsulated, context = _sender(public_key, info)
+    return encapsulated + context.seal(message)
 
 
 def open_request(keys: Mapping[int, GatewayKey], sealed: bytes) -> tuple[bytes, ResponseSeal]:
@@ -95,6 +96,11 @@ def open_request(keys: Mapping[int, GatewayKey], sealed: bytes) -> tuple[bytes, 
         return context.open(sealed[start:]), ResponseSeal(encapsulated, context)
     except (OpenError, ValueError):  # the latter for a public key of low order
         raise BadMessage("the request was altered, cut short, or sealed to another key") from None
+
+
+def _sender(public_key: bytes, info: bytes) -> tuple[bytes, ContextInterface]:
+    recipient, own = _SUITE.kem.deserialize_public_key(public_key), entropy.token(KEY_BYTES)
+    return _SUITE.create_sender_context(recipient, info, eks=_key_pair(own))
 
 
 def _key_pair(secret: bytes) -> KEMKeyPair:

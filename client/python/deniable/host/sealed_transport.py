@@ -5,7 +5,7 @@ from __future__ import annotations
 from deniable.host.settings import Settings
 from deniable.host.transport import Transport, reply_of
 from deniable.upload import Batch, Reply
-from deniable_shared import mixing, ohttp, seals, wire  # noqa: F401 - no fork may interrupt `seals`
+from deniable_shared import mixing, ohttp, wire
 from deniable_shared.ohttp.binary_http import Request, Response
 from deniable_shared.ohttp.sealing import seal_request
 

@@ -18,7 +18,7 @@ from deniable_shared.definition import Definition
 from deniable_shared.errors import DeniableError
 from deniable_shared.ohttp.keys import KeyConfig
 from deniable_shared.schema import Schema
-from deniable_shared.seals import seal
+from deniable_shared.seals import seal_each
 
 _DEVICES_PER_JOB, _SENDERS = 250, 8
 _FETCH_SECONDS = 300
@@ -86,7 +86,7 @@ def _send(url: str, app: str, key: bytes, devices: Sequence[_Device]) -> int:
 
     def post(device: _Device) -> None:
         window, labels, cells = device
-        answers = [(pool, seal(key, pool, window, cell)) for pool, cell in cells]
+        answers = [(pool, next(seal_each(key, pool, window, [cell]))) for pool, cell in cells]
         body = mixing.encode_answers(
             app, entropy.token(wire.BATCH_ID_BYTES), window, labels, answers
         )
