@@ -7,7 +7,6 @@ import pytest
 from deniable import Schema
 from support.data import ROOT
 from support.docs import code_blocks
-from support.schemas import HEADER
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 
@@ -32,9 +31,14 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES[1:] if f"({page})" not in readme] == []
 
 
-@pytest.mark.parametrize("page", ["docs/schema.md", "docs/strings-and-sets.md"])
+@pytest.mark.parametrize("page", ["docs/schema.md", "docs/mixer.md"])
 def test_schemas(page):
     examples = [code for language, code in code_blocks(page) if language == "toml"]
     assert examples
     for code in examples:
-        assert Schema.parse(code if "format = " in code else HEADER + code).metrics
+        assert Schema.parse(code).metrics
+
+
+def test_the_manual_stays_short():
+    assert len(PAGES[1:]) <= 20
+    assert sum(len((ROOT / page).read_text("utf-8").split()) for page in PAGES[1:]) <= 28_000

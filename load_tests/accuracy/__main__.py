@@ -1,6 +1,6 @@
 """How true the error bars are: `.venv/bin/python load_tests/accuracy [PART ...]`.
 
-Every run is seeded, and prints a table of docs/accuracy.md. The exit status is 1 on a miss.
+Every run is seeded, and prints a table. The exit status is 1 on a miss.
 """
 
 import argparse

@@ -72,7 +72,7 @@ def test_parallel_processes_of_different_versions_share_the_draws(scripts, serve
         children = [os.fork() or live(text) for text in {texts}]
         assert not any(os.waitpid(child, 0)[1] for child in children)
         """,
-        "from deniable.host import limits; limits.LEDGER_WAIT = limits.RECORD_LEDGER_WAIT = 60",
+        "from deniable import limits; limits.LEDGER_WAIT = limits.RECORD_LEDGER_WAIT = 60",
         m=FLAG,
     )
     weeks = (draws_of(MONDAY + week * 7 * DAY, budget=WEEKLY, m=FLAG) for week in range(3))

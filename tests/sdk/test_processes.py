@@ -27,7 +27,7 @@ from sdk.kit import (
 from support.aggregator import wait_until
 
 METRICS = {"a": FLAG, "b": SUM, "c": HIDDEN_SUM}
-PATIENT = "from deniable.host import limits; limits.LEDGER_WAIT = limits.RECORD_LEDGER_WAIT = 60"
+PATIENT = "from deniable import limits; limits.LEDGER_WAIT = limits.RECORD_LEDGER_WAIT = 60"
 
 
 def assert_never_randomized_twice(server):
@@ -271,7 +271,7 @@ def test_a_signal_handler_may_record_at_any_moment(scripts, server):
         while names:
             client.budget()
         """,
-        "from deniable.host import limits; limits.RECORD_LEDGER_WAIT = 0.01",
+        "from deniable import limits; limits.RECORD_LEDGER_WAIT = 0.01",
         **dict.fromkeys(names, FLAG),
     )
     assert server.reports() == {(MONDAY, name): 1 for name in names}

@@ -76,7 +76,7 @@ def test_exit_waits_for_a_save_that_is_under_way(scripts, totals):
         client.record("hidden", 1)
         saving.wait()
         """,
-        "from deniable.host import limits; limits.LINGER = limits.SAVE_INTERVAL = 0.01\n"
+        "from deniable import limits; limits.LINGER = limits.SAVE_INTERVAL = 0.01\n"
         "limits.RECORD_LEDGER_WAIT = 0",
         **METRICS,
     )

@@ -86,7 +86,7 @@ def test_the_run_after_two_dead_ones_sends_at_launch(scripts, server):
             time.sleep({2 if expected else 0.2})
             os._exit(0)
             """,
-            "from deniable.host import limits; limits.LINGER = 0.01",
+            "from deniable import limits; limits.LINGER = 0.01",
             format=2,
             failed=FAILED,
             active=PRESENCE,

@@ -15,6 +15,9 @@ EXAMPLE = HEADER.replace("notes", "example") + metric_toml(
 # How the manual words the defaults that are empty or zero.
 IN_WORDS = {
     "dev": "off",
+    "accept_lost_reports": "off",
+    "mixer": "none",
+    "late_days": "30, or 120 for a month",
     "base_path": "none",
     "gateway_keys": "gateway-keys.json` in the data folder",
     "redis": "embedded",
@@ -27,7 +30,7 @@ IN_WORDS = {
 def test_the_example_batch_is_accepted(served, tmp_path, monkeypatch, capsys):
     (tmp_path / "metrics.toml").write_text(EXAMPLE)
     served.register(EXAMPLE)
-    blocks = dict(code_blocks("docs/ingest.md"))
+    blocks = dict(code_blocks("docs/specification.md"))
     monkeypatch.chdir(tmp_path)
     exec(blocks["python"].replace(defaults.URL, served.url), {})
     reply = json.loads(capsys.readouterr().out)
@@ -49,5 +52,5 @@ def test_every_refusal_of_a_batch_is_listed():
     source = "".join(file.read_text() for file in files)
     codes = set(re.findall(r'ApiError\(\s*\w+,\s*"(\w+)"', source))
     assert len(codes) > 10
-    pages = "".join((ROOT / "docs" / page).read_text() for page in ("ingest.md", "relay.md"))
+    pages = (ROOT / "docs/specification.md").read_text()
     assert codes <= set(re.findall(r"`(\w+)`", pages))

@@ -1,12 +1,13 @@
 """Code examples, taken from the documentation so that tests run the very lines."""
 
 import re
+from textwrap import dedent
 
 from support.data import ROOT
 
 
 def code_blocks(page):
-    """Each fenced block's language and code."""
-    return re.findall(
-        r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE
-    )
+    """Pairs of a language and its code. Blocks inside a list count too."""
+    text = (ROOT / page).read_text("utf-8")
+    found = re.findall(r"^ *```(\w*)\n(.*?)^ *```", text, re.DOTALL | re.MULTILINE)
+    return [(language, dedent(code)) for language, code in found]

@@ -14,7 +14,6 @@ from deniable_server.estimators.normal import z_above
 from deniable_server.tools.planning.forecast import Goal, MetricPlan, Sample
 from support.channels import NUMBER, Population, category
 from support.commands import deniable
-from support.data import ROOT
 from support.schemas import EXAMPLE_KEYS, HEADER, drawn_header, metric_toml, one_metric
 from support.seeded import seeded_entropy
 
@@ -298,18 +297,3 @@ def test_write_replaces_no_other_file(tmp_path):
     assert "choose another name" in deniable(*options, other).err
     assert other.read_text() == "[project]\n"
     assert deniable(*options, schema).status == 0 and Schema.load(schema).budget.epsilon == 4
-
-
-def test_the_guides_figures(run):
-    guide = (ROOT / "docs/budget.md").read_text()
-    tool = (ROOT / "examples/monthly_tool.toml").read_text()
-    rows = re.findall(r"^\| `(\w+)` \| (\S+) \| (\d+) \| (\S+) \| ±(\S+) \| ±(\S+)", guide, re.M)
-    assert len(rows) == 4
-    for window, devices, days, reports, *figures in rows:
-        text = tool.replace('"month"', f'"{window}"')
-        plan = run("plan", text, "--devices", devices.replace(",", ""), "--days", days)
-        assert errors(plan)[:2] == list(map(float, figures)) and f"{reports} reports" in plan
-    command = re.search(r"plan (server\S+) (.+)", guide)
-    plan = run("plan", (ROOT / command[1]).read_text(), *command[2].split())
-    assert "draws = 3, each at epsilon 2.66" in plan
-    assert "| 30 | {} |".format(re.search(r"The worst is \w+, at (\S+)%", plan)[1]) in guide

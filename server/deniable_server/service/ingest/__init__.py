@@ -1,1 +1,1 @@
-"""`POST /v1/reports`: decode, validate and count a batch. docs/ingest.md is its specification."""
+"""`POST /v1/reports`: decode, validate and count a batch. See docs/specification.md."""
