@@ -48,6 +48,7 @@ def assert_holds_the_truth(server):
         assert abs(row["estimate"] - truth) < 4.5 * row["stderr"] < 0.25
 
 
+@pytest.mark.slow
 def test_straight_to_an_aggregator(jvm, tmp_path):
     with Aggregator(DIRECT) as server:
         run_fleet(jvm, DIRECT, server.url, tmp_path)

@@ -15,6 +15,7 @@ from support.aggregator import wait_until
 from support.tap import tap
 
 CRASHES = int(os.environ.get("CRASHES", "2"))
+DEAF = "addEventListener('pageswap', (event) => event.stopImmediatePropagation())"
 CORS = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "content-type"}
 
 
@@ -73,7 +74,7 @@ def test_one_visit_through_four_pages_reports_its_last_step_as_it_leaves_by_a_li
 ):
     if not knows_pageswap:
         page.send("Page.enable")
-        page.send("Page.addScriptToEvaluateOnNewDocument", source="delete window.onpageswap")
+        page.send("Page.addScriptToEvaluateOnNewDocument", source=DEAF)
     page.goto(address("client.record('pages', 1)"))
     page.evaluate("client.budget()")
     for step in ("opened", "joined", "paid"):

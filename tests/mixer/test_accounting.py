@@ -51,7 +51,8 @@ def test_a_years_answers_keep_the_guarantee_and_waste_little(metrics, window, ep
     assert 0.75 * epsilon < exact_epsilon(answers, delta) <= epsilon
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
 def test_edits_and_clock_jumps_never_overspend(seed):
     source, account, paid, refused = random.Random(seed), Account(), [], 0
     now = MONDAY

@@ -94,6 +94,7 @@ def planted(seen, change):
     return faults(sent, changed, changed)
 
 
+@pytest.mark.slow
 def test_planted_faults_are_caught(seen):
     sent, shuffles, _ = seen
     assert "order" in planted(seen, lambda real, dummies: real + dummies)

@@ -19,6 +19,7 @@ for run in range(2):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["direct", "gateway", "mixer"])
 def test_the_starter_reports(tmp_path, route):
     text = starter_text("cli", "Example Foundation" if route == "mixer" else None)

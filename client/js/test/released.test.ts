@@ -41,7 +41,10 @@ test("a no carries over, and the release then fails closed", { skip }, async (t)
   await old.disable();
   await old.close();
   assert.equal(await world.client(manifest).enabled(), false);
-  const again = world.clientOf(Released, manifest, { strict: false, ...(HAS_FORMAT_2 && { log: world.log }) });
+  const again = world.clientOf(Released, manifest, {
+    strict: false,
+    ...(HAS_FORMAT_2 && { log: world.log }),
+  });
   assert.equal(await again.flush(PATIENCE), false);
   assert.match(String(world.logged), /newer Deniable/);
 });

@@ -5,6 +5,7 @@ import { drawnMetrics, drawnWindows, turnIn } from "../src/core/draws.js";
 import { below } from "../src/core/entropy.js";
 import { labelRule } from "../src/core/labels.js";
 import { range } from "../src/core/lists.js";
+import { readMetric } from "../src/core/manifest.js";
 import { spanOf } from "../src/core/windows.js";
 import { encodeBatch } from "../src/core/wire.js";
 import { randomize, UnusableValue } from "../src/node/index.js";
@@ -62,9 +63,9 @@ for (const definition of [...first.definitions, ...second.definitions]) {
 const third = readVectors("cells-3.json");
 for (const entry of third.metrics) {
   test(`the cells of format 3's ${entry.name}`, () => {
-    const metric = read({ ...manifestOf(""), metrics: [entry] }).metrics.get(entry.name);
+    const metric = readMetric(entry, parts);
     const own = third.cases.filter((each: { metric: string }) => each.metric === entry.name);
-    assert.ok(metric && own.length);
+    assert.ok(own.length);
     for (const { value, random, cells, summary: words } of own) {
       const run = () =>
         withBytes(fromHex(random), () =>

@@ -145,9 +145,10 @@ def change_text(active: Sequence[Active], window: str) -> str:
     if window == "day" and last - timedelta(7) in ended:
         previous = last - timedelta(7)
     now, then = ended[last]["devices"], ended[previous]["devices"]
-    change = f"{'Up' if now > then else 'Down'} {abs(now / then - 1):.1%}"
-    since = f"{previous:%Y-%m}" if window == "month" else f"{previous:%Y-%m-%d}"
-    return f"{'No change' if now == then else change} from {then:,} in the {window} of {since}."
+    size = f"{abs(now / then - 1):.1%}"
+    change = "No change" if size == "0.0%" else f"{'Up' if now > then else 'Down'} {size}"
+    since = {"month": "in %B %Y", "week": "in the week of %Y-%m-%d"}.get(window, "on %Y-%m-%d")
+    return f"{change} from {then:,} {previous.strftime(since)}."
 
 
 def retention_text(retention: Sequence[Retained], window: str) -> str:

@@ -15,10 +15,9 @@ export function watchNavigation(signal: AbortSignal): () => boolean {
     const link = (target as Element).closest?.<HTMLAnchorElement>("a[href]");
     note(submitter?.formAction ?? link?.href ?? (target as HTMLFormElement).action);
   };
-  // The browser itself says so where it has this event. Elsewhere, links and forms must do.
-  if ("onpageswap" in globalThis) {
-    addEventListener("pageswap", (event) => note(event.activation?.entry.url), { signal });
-  } else for (const type of ["click", "submit"]) addEventListener(type, follow, { signal });
+  // The browser has the last word where it sends this event. Elsewhere, links and forms must do.
+  addEventListener("pageswap", (event) => note(event.activation?.entry.url), { signal });
+  for (const type of ["click", "submit"]) addEventListener(type, follow, { signal });
   return () => Date.now() - stayedAt < NAVIGATION_WAIT;
 }
 

@@ -27,7 +27,8 @@ MOST_GROUPS = 24
 def chosen_label(metric: FilteredMetric) -> str | None:
     """As `by` spells it. None if the app has no labels."""
     offered = [LABEL_PREFIX + name for name in metric.schemas.labels]
-    by = metric.url.get("by") or next(iter(offered), None)
+    carried = [LABEL_PREFIX + name for name in metric.schemas.metric_of(metric.definition).by]
+    by = metric.url.get("by") or next(iter(carried or offered), None)
     if by and by not in offered:
         raise BadParameter("by", f"cannot be '{by}'; {suggest(by, offered)}")
     return by
