@@ -210,7 +210,7 @@ def succeeds(action):
 
 @pytest.mark.slow
 def test_a_failover_with_replicas_awaited(monkeypatch):
-    monkeypatch.setattr("deniable_server.store.layout.REPLICA_WAIT_MS", 100)
+    monkeypatch.setattr("deniable_server.store.group_commit.REPLICA_WAIT_MS", 100)
     with ExitStack() as stack:
         cluster = stack.enter_context(RedisCluster())
         primary = cluster.owner_of("{0}")
