@@ -29,7 +29,7 @@ test-lowest: .venv/dev-installed
 test-oldest: .venv/dev-installed
 	$(BIN)/python scripts/fetch_python.py .venv/oldest-python 3.9
 	$(UV) venv --clear --python .venv/oldest-python/bin/python .venv/oldest
-	$(UV) pip install --python .venv/oldest --editable ".[relay]" gevent pytest pytest-timeout
+	$(UV) pip install --python .venv/oldest --editable ".[relay]" gevent numpy pytest pytest-timeout
 	.venv/oldest/bin/pytest tests/vectors
 	DENIABLE_TEST_PYTHON=$(CURDIR)/.venv/oldest/bin/python $(BIN)/pytest -n 3 --dist worksteal \
 		tests/sdk/test_hosts.py tests/sdk/test_processes.py tests/sdk/test_whole_apps.py
