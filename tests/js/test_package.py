@@ -140,10 +140,11 @@ def test_commonjs_can_require_it_on_every_node_that_engines_allows(app):
 
 
 def start_in(app, url, options, entry="deniable"):
-    """The start of a script that has `client`, with no metric that it could draw."""
+    """The start of a script whose `client` has no metric to draw."""
     return f"""import {{ Client }} from "{entry}";
         const manifest = {(app / "manifest.json").read_text()};
-        const client = new Client({{ ...manifest, metrics: [] }}, "{url}", {json.dumps(options)});"""
+        manifest.metrics = [];
+        const client = new Client(manifest, "{url}", {json.dumps(options)});"""
 
 
 def test_a_run_with_nothing_to_send_loads_no_http_code(app, aggregator, tmp_path):
