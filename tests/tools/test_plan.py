@@ -12,6 +12,7 @@ from deniable import Schema
 from deniable_server.estimators import estimator_for
 from deniable_server.estimators.normal import z_above
 from deniable_server.tools.planning.forecast import Goal, MetricPlan, Sample
+from deniable_server.tools.starters import starter_text
 from support.channels import NUMBER, Population, category
 from support.commands import deniable
 from support.schemas import EXAMPLE_KEYS, HEADER, drawn_header, metric_toml, one_metric
@@ -297,3 +298,19 @@ def test_write_replaces_no_other_file(tmp_path):
     assert "choose another name" in deniable(*options, other).err
     assert other.read_text() == "[project]\n"
     assert deniable(*options, schema).status == 0 and Schema.load(schema).budget.epsilon == 4
+
+
+def test_a_metric_that_the_recommendation_makes_worse_is_named(run):
+    printed = run("plan", starter_text("app", None), "--devices", 20_000, "--yearly-epsilon", 8)
+    ((name, before, after),) = re.findall(r"(\w+) gets worse: from ±(\S+)% to ±(\S+)%\.", printed)
+    assert name == "failed" and float(before) < float(after)
+
+
+def test_the_devices_that_tell_three_percent_from_four(run):
+    text = 'format = 3\napp = "notes"\n[metrics.m]\ntype = "boolean"\nif_unrecorded = false\n'
+    printed = run("plan", text, "--devices", 20_000, "--tell", "3%:4%")
+    needed = int(re.search(r"one month takes ([\d,]+) devices", printed)[1].replace(",", ""))
+    # Two equal arms at 80% power. A third of devices answer in a month, at epsilon 2.
+    variance = e**2 / (e**2 - 1) ** 2 + 0.035 * 0.965
+    assert needed == pytest.approx(3 * 4 * variance * (2.8 / 0.01) ** 2, rel=0.05)
+    assert "yes, in 1 month" in printed
