@@ -3,7 +3,7 @@
 import json
 import ssl
 import time
-from hashlib import sha256
+from zlib import crc32
 
 import pytest
 import trustme
@@ -33,7 +33,7 @@ KEY = json.loads((ROOT / "tests/vectors/mixer.json").read_text())["gateway_key"]
 @pytest.mark.parametrize("case", VECTORS["cases"], ids=lambda case: case["name"])
 def test_the_shared_cases(server, tmp_path, case):
     state = json.dumps(new_state() | {"secret": VECTORS["secret"]})
-    (tmp_path / "notes.java-ledger").write_text(f"2 {sha256(state.encode()).hexdigest()} {state}")
+    (tmp_path / "notes.java-ledger").write_text(f"2 {crc32(state.encode()):x} {state}")
     with Jvm() as usual, Jvm() as doomed:
         killed = {step[1] for step in case["steps"] if step[0] == "kill"}
         for action, subject, *rest in case["steps"]:
@@ -127,7 +127,8 @@ def test_a_no_in_the_environment_leaves_no_file(server, tmp_path, variable):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "cause"), [('"20"', '"10"', "damaged"), ("2 ", "3 ", "newer")]
+    ("old", "new", "cause"),
+    [('"20"', '"10"', "damaged"), (" {", "{", "damaged"), ("2 ", "3 ", "newer")],
 )
 def test_a_ledger_that_cannot_be_read_renews_nothing(jvm, server, tmp_path, old, new, cause):
     jvm.start(MANIFEST, server.url, tmp_path)
@@ -136,6 +137,7 @@ def test_a_ledger_that_cannot_be_read_renews_nothing(jvm, server, tmp_path, old,
     ledger.write_text(text := ledger.read_text().replace(old, new, 1))
     jvm("at", NOON + DAY)
     jvm.start(MANIFEST, server.url, tmp_path, strict=False)
+    jvm("close", "app")
     assert cause in jvm.exit() and len(server.bodies) == 1 and ledger.read_text() == text
 
 
@@ -147,6 +149,29 @@ def test_values_wait_in_memory_while_the_disk_is_full(jvm, server, tmp_path):
     assert jvm("flush", "app") is False and not server.bodies
     draft.unlink(missing_ok=True)
     assert "cannot be used" in jvm.exit() and server.cells("m") == [[3]]
+
+
+def test_a_no_holds_even_if_the_disk_is_full(jvm, server, tmp_path):
+    jvm.start(MANIFEST, server.url, tmp_path, strict=False)
+    jvm("record", "app", "m", "d")
+    jvm("enabled", "app")
+    (draft := tmp_path / "notes.java-ledger.new").symlink_to("/dev/full")
+    assert jvm("disable", "app") is False
+    draft.unlink(missing_ok=True)
+    jvm("record", "app", "m", "a")
+    assert jvm("enabled", "app") is False and jvm("pending", "app") == []
+    assert "cannot be used" in jvm.exit() and not server.bodies
+
+
+def test_a_closed_client_neither_collects_nor_throws(jvm, server, tmp_path):
+    jvm.start(MANIFEST, server.url, tmp_path)
+    jvm("record", "app", "m", "b")
+    jvm("close", "app")
+    jvm("at", NOON + DAY)
+    for action, *rest in (["startRun"], ["record", "m", "c"], ["endRun"], ["close"]):
+        jvm(action, "app", *rest)
+    assert jvm("flush", "app") is False and jvm("pending", "app") == []
+    assert jvm.exit() == "" and server.cells("m") == [[1]]
 
 
 @pytest.mark.parametrize("fault", [never_answering, dripping])

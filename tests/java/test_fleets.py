@@ -12,7 +12,7 @@ import msgpack
 import pytest
 
 from deniable import Schema
-from java.kit import JAR, JAVA, LIBRARIES, Jvm, class_path, maven
+from java.kit import JAR, JAVA, LIBRARIES, PROJECT, Jvm, class_path, maven
 from sdk.kit import DAY, NOON, hanging_up, schema_text
 from support import mixer
 from support.aggregator import Aggregator, clean_env
@@ -118,7 +118,9 @@ def test_the_same_bytes_give_pythons_reports_beyond_the_stored_vectors(tmp_path)
     maven("surefire:test", "-Dtest=VectorsTest#cells", f"-Dcells={fresh}")
 
 
-def test_the_jar_is_at_most_150_kb():
+def test_the_sdk_is_at_most_3000_lines_and_150_kb():
+    sources = PROJECT.glob("src/main/**/*.java")
+    assert 0 < sum(len(each.read_text().splitlines()) for each in sources) <= 3000
     assert JAR.stat().st_size <= 150_000
 
 

@@ -1,16 +1,9 @@
 package deniable;
 
-import deniable.core.Budget;
-import deniable.host.Device;
-import deniable.host.Inspection;
-import deniable.host.Log;
-import deniable.host.Options;
+import deniable.host.*;
 import java.io.File;
-import java.time.Clock;
-import java.time.Duration;
-import java.util.Collections;
-import java.util.List;
-import java.util.Map;
+import java.time.*;
+import java.util.*;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -20,111 +13,110 @@ import org.jspecify.annotations.Nullable;
  * <p>Unless it is strict, nothing here throws: a mistake is logged once, and a client that cannot
  * start is inert. Under strict, the next {@code flush} or {@code close} throws a background error.
  */
-public final class Client implements Telemetry {
-    private final Log log;
-    private final Thread atShutdown = new Thread(new Closer(), "deniable exit");
+public class Client implements AutoCloseable {
+    private final Log log = new Log();
     private @Nullable Device device;
-    private volatile boolean isClosed;
+    private @Nullable Thread atShutdown;
 
     /** {@code manifestJson} is what `deniable manifest SCHEMA` prints. */
     public static Builder builder(String manifestJson, String url) {
         return new Builder(manifestJson, url);
     }
 
+    /** It is inert. */
+    Client() {}
+
     private Client(Options options) {
-        log = new Log(options.isStrict);
+        log.isStrict = options.isStrict;
         try {
             device = new Device(options, log);
+            atShutdown = new Thread("deniable exit") {
+                @Override
+                public void run() {
+                    close();
+                }
+            };
             Runtime.getRuntime().addShutdownHook(atShutdown);
         } catch (RuntimeException error) {
             log.report(error);
         }
     }
 
-    @Override
+    /** Notes a value. This never touches the disk or the network. */
     public void record(String metric, @Nullable Object value) {
         try {
-            if (device != null && !isClosed) device.record(metric, value);
+            if (device != null) device.record(metric, value);
         } catch (RuntimeException error) {
             log.report(error);
         }
     }
 
-    @Override
+    /** Changes these labels and keeps the others. A null value removes one. */
     public void setLabels(Map<String, ? extends @Nullable Object> labels) {
-        try {
-            if (device != null) device.setLabels(labels);
-        } catch (RuntimeException error) {
-            log.report(error);
-        }
+        guarded(device -> device.setLabels(labels), false);
     }
 
-    @Override
+    /** Sends what is due, and returns true when none remains. A run that answers only saves. */
     public boolean flush(Duration timeout) {
         return guarded(device -> device.flush(timeout.toMillis()), false);
     }
 
-    @Override
+    public boolean flush() {
+        return flush(Duration.ofSeconds(5));
+    }
+
+    /** Begins a run, as when an Android app enters the foreground. It does not wait. */
     public void startRun() {
-        try {
-            if (device != null) device.startRun();
-        } catch (RuntimeException error) {
-            log.report(error);
-        }
+        guarded(device -> device.setInRun(true), false);
     }
 
-    @Override
+    /** Ends the run and sends its answers in the background. It does not wait. */
     public void endRun() {
-        guarded(device -> device.endRun().isDone(), false);
+        guarded(device -> device.setInRun(false), false);
     }
 
-    @Override
+    /** Stores the user's yes. False if it could not be stored. */
     public boolean enable() {
-        return guarded(device -> device.storeAnswer(true), false);
+        return storeAnswer(true);
     }
 
-    @Override
+    /** Stores the user's no, and erases all that is unsent. False if it could not be stored. */
     public boolean disable() {
-        return guarded(device -> device.storeAnswer(false), false);
+        return storeAnswer(false);
     }
 
-    @Override
+    /** The user's answer, or null if they never gave one. False if the client is inert. */
     public @Nullable Boolean enabled() {
         return this.<@Nullable Boolean>guarded(Device::answer, false);
     }
 
-    @Override
     public BudgetStatus budget() {
-        return guarded(
-                device -> new Budget(device.manifest, device.look()).status(device.now()), new BudgetStatus(0, 0, 0));
+        return guarded(Device::budget, new BudgetStatus(0, 0, 0));
     }
 
-    @Override
+    /** The reports in the last 100 batches that the server acknowledged, oldest first. */
     public List<Report> history() {
-        return guarded(device -> Inspection.history(device.look()), Collections.emptyList());
+        return guarded(device -> Report.in(device.look(), true), Collections.emptyList());
     }
 
-    @Override
+    /** The reports that are paid for and not delivered: the queued, then those still gathering. */
     public List<Report> pending() {
-        return guarded(device -> Inspection.pending(device.look()), Collections.emptyList());
+        return guarded(device -> Report.in(device.look(), false), Collections.emptyList());
     }
 
+    /** Ends the run, and sends within the exit timeout. The JVM's shutdown does this too. */
     @Override
     public synchronized void close() {
-        if (!isClosed) {
-            isClosed = true;
-            try {
-                Runtime.getRuntime().removeShutdownHook(atShutdown);
-            } catch (IllegalStateException error) {
-                // The JVM is shutting down.
-            }
-            guarded(
-                    device -> {
-                        device.close();
-                        return true;
-                    },
-                    false);
+        try {
+            if (atShutdown != null) Runtime.getRuntime().removeShutdownHook(atShutdown);
+        } catch (IllegalStateException error) {
+            // The JVM is shutting down.
         }
+        guarded(Device::close, false);
+    }
+
+    boolean storeAnswer(boolean isYes) {
+        return guarded(device -> device.storeAnswer(isYes), false);
     }
 
     private <T extends @Nullable Object> T guarded(Function<Device, T> action, T fallback) {
@@ -133,13 +125,6 @@ public final class Client implements Telemetry {
         } catch (RuntimeException error) {
             log.report(error);
             return fallback;
-        }
-    }
-
-    private final class Closer implements Runnable {
-        @Override
-        public void run() {
-            close();
         }
     }
 
@@ -166,13 +151,13 @@ public final class Client implements Telemetry {
 
         /** With true, nothing is collected or stored until the user says yes. */
         public Builder optIn(boolean isOptIn) {
-            options.isOptIn = isOptIn;
+            options.run.isOptIn = isOptIn;
             return this;
         }
 
         /** The user's answer to consent, if the app stores it too. */
         public Builder answer(@Nullable Boolean answer) {
-            options.answer = answer;
+            options.run.answer = answer;
             return this;
         }
 
@@ -202,7 +187,7 @@ public final class Client implements Telemetry {
 
         /** With true, every metric is sent to a loopback URL, whatever the budget. */
         public Builder rehearsal(boolean isRehearsal) {
-            options.isRehearsal = isRehearsal;
+            options.run.isRehearsal = isRehearsal;
             return this;
         }
 

@@ -2,8 +2,6 @@ package deniable;
 
 /** A mistake in how the SDK is used or set up. Its message never holds a recorded value. */
 public final class DeniableException extends RuntimeException {
-    private static final long serialVersionUID = 1;
-
     public DeniableException(String message) {
         super(message);
     }

@@ -69,11 +69,11 @@ public final class Driver {
             case "enabled":
                 return client.enabled();
             case "spent":
-                return client.budget().getSpent();
+                return client.budget().spent;
             case "pending":
-                return client.pending().stream().map(Report::getSummary).toArray();
+                return client.pending().stream().map(report -> report.summary).toArray();
             case "history":
-                return client.history().stream().map(Report::getSummary).toArray();
+                return client.history().stream().map(report -> report.summary).toArray();
             default:
                 throw new IllegalArgumentException(line.getString(0));
         }

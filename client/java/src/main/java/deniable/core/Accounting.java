@@ -1,77 +1,65 @@
 package deniable.core;
 
-import com.grack.nanojson.JsonArray;
 import com.grack.nanojson.JsonObject;
-import java.util.Arrays;
-import java.util.List;
+import java.util.*;
 
 /** Whether a budget pays for some reports, which are counted by their cost. */
 final class Accounting {
-    /** Each float is pushed to the safe side by far more than its rounding error. */
-    private static final double MARGIN = 1e-9;
+    private static final double MARGIN = 1e-9; // pushes each float to the safe side, far past its rounding error
 
     final JsonObject counts = new JsonObject();
+    private final Manifest budget;
+    private Fraction epsilon = Fraction.ZERO, delta = Fraction.ZERO;
+    private long reports;
+
+    Accounting(Manifest budget) {
+        this.budget = budget;
+    }
 
     Accounting add(String cost, long count) {
         counts.put(cost, counts.getLong(cost) + count);
+        epsilon = epsilon.plus(parts(cost).get(0), count);
+        delta = delta.plus(parts(cost).get(1), count);
+        reports += count;
         return this;
     }
 
-    /** Of entries in the ledger's `spent` or `drawn`. */
-    static Accounting of(List<JsonArray> book) {
-        Accounting all = new Accounting();
-        for (JsonArray entry : book)
-            entry.getObject(3).forEach((cost, count) -> all.add(cost, ((Number) count).longValue()));
-        return all;
+    boolean isAffordable() {
+        if (budget.draws > 0 && reports > budget.draws) return false;
+        if (budget.renyiOrder == 0) return !epsilon.exceeds(budget.epsilon) && !delta.exceeds(budget.delta);
+        return fitsByItsSum() || renyi() <= budget.epsilon.toDouble();
     }
 
-    long reports() {
-        return counts.keySet().stream().mapToLong(counts::getLong).sum();
+    double spent() {
+        if (budget.renyiOrder == 0) return epsilon.toDouble();
+        return delta.exceeds(Fraction.ZERO) ? renyi() : Math.min(epsilon.toDouble(), renyi());
     }
 
-    boolean isAffordable(JsonObject budget) {
-        Fraction epsilon = Fraction.parse(budget.getString("epsilon"));
-        if (budget.get("renyi_order") == null)
-            return !sum(0).exceeds(epsilon) && !sum(1).exceeds(Fraction.parse(budget.getString("delta")));
-        return (isPure() && !sum(0).exceeds(epsilon)) || renyi(budget) <= epsilon.toDouble();
+    /** What it adds to what was paid. A Renyi filter vouches only for its whole budget, never for a running total. */
+    Fraction lifetimeShare(Fraction paid) {
+        Fraction whole = fitsByItsSum() ? epsilon : budget.epsilon;
+        return whole.exceeds(paid) ? whole.plus(paid, -1) : Fraction.ZERO;
     }
 
-    double spent(JsonObject budget) {
-        if (budget.get("renyi_order") == null) return sum(0).toDouble();
-        return isPure() ? Math.min(sum(0).toDouble(), renyi(budget)) : renyi(budget);
+    private boolean fitsByItsSum() {
+        return !delta.exceeds(Fraction.ZERO) && !epsilon.exceeds(budget.epsilon);
     }
 
-    /** A Renyi filter vouches only for its whole budget, and never for a running total. */
-    Fraction lifetimeShare(JsonObject budget) {
-        Fraction whole = Fraction.parse(budget.getString("epsilon"));
-        return isPure() && !sum(0).exceeds(whole) ? sum(0) : whole;
-    }
-
-    private boolean isPure() {
-        return !sum(1).exceeds(Fraction.ZERO);
-    }
-
-    /** Of the epsilons for 0, and of the deltas for 1. */
-    private Fraction sum(int part) {
-        Fraction total = Fraction.ZERO;
-        for (String cost : counts.keySet())
-            total = total.plus(Fraction.parse(cost.split(" ", -1)[part]).times(counts.getLong(cost)));
-        return total;
-    }
-
-    private double renyi(JsonObject budget) {
-        double order = budget.getDouble("renyi_order");
+    private double renyi() {
+        double order = budget.renyiOrder;
         double total = 0;
         for (String cost : counts.keySet()) {
-            double[] parts = Arrays.stream(cost.split(" ", -1))
-                    .mapToDouble(part -> Fraction.parse(part).toDouble())
-                    .toArray();
-            double rebate = Math.log1p(Math.exp(-parts[0])) - Math.log1p(Math.exp((1 - 2 * order) * parts[0]));
-            double ofPure = parts[1] > 0 ? Double.POSITIVE_INFINITY : parts[0] - rebate / (order - 1) + 1e-13;
-            total += counts.getDouble(cost) * (parts.length > 2 ? order * parts[2] : ofPure);
+            List<Double> parts = Json.map(parts(cost), Fraction::toDouble);
+            double own = parts.get(0);
+            double rebate = Math.log1p(Math.exp(-own)) - Math.log1p(Math.exp((1 - 2 * order) * own));
+            double ofPure = parts.get(1) > 0 ? Double.POSITIVE_INFINITY : own - rebate / (order - 1) + 1e-13;
+            total += counts.getDouble(cost) * (parts.size() > 2 ? order * parts.get(2) : ofPure);
         }
-        double delta = Fraction.parse(budget.getString("delta")).toDouble();
-        double conversion = Math.log1p(-1 / order) - Math.log(delta * order) / (order - 1);
+        double conversion = Math.log1p(-1 / order) - Math.log(budget.delta.toDouble() * order) / (order - 1);
         return Math.max(0, total * (1 + MARGIN) + conversion + MARGIN);
+    }
+
+    private static List<Fraction> parts(String cost) {
+        return Json.map(Arrays.asList(cost.split(" ", -1)), Fraction::parse);
     }
 }

@@ -1,30 +1,23 @@
 package deniable.core;
 
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
+import java.util.*;
 
 /** What a host tells the core. */
 public final class Event {
-    /** Why the core is called. */
-    public enum Kind {
-        SAVE,
-        TIMER,
-        FLUSH,
-        END
-    }
+    public final String kind; // save, timer, flush, end, enable or disable
+    final long now;
+    final Map<String, String> labels;
+    public final List<Gathered> values = new ArrayList<>();
+    public final Map<Metric, Gathered> held = new HashMap<>(); // the `first` and `last` values, for a run that begins
+    public String urgency; // how the core says to send: timer, exit, flush, or null for not at all
 
-    public final Kind kind;
-    public final long now;
-    public final Map<String, String> labels;
-    public final List<Unsaved> values = new ArrayList<>();
-    /** The `first` and `last` values that a run which begins now takes with it. */
-    public final Map<Metric, Gathered> held = new HashMap<>();
-
-    public Event(Kind kind, long now, Map<String, String> labels) {
+    public Event(String kind, long now, Map<String, String> labels) {
         this.kind = kind;
         this.now = now;
         this.labels = labels;
+    }
+
+    public boolean isAnswer() {
+        return kind.equals("enable") || kind.equals("disable");
     }
 }

@@ -1,14 +1,12 @@
 package deniable.core;
 
-import com.grack.nanojson.JsonArray;
-import com.grack.nanojson.JsonObject;
-import java.util.List;
-import java.util.Map;
+import com.grack.nanojson.*;
+import java.util.*;
+import java.util.function.*;
+import java.util.stream.Collectors;
 
-/** The manifest and the ledger are JSON, and the core works on them as they are. */
+/** The manifest and the ledger are JSON, and the core works on their objects and lists as they are. */
 public final class Json {
-    private Json() {}
-
     /** From keys and values in turn. */
     public static JsonObject object(Object... pairs) {
         return set(new JsonObject(), pairs);
@@ -25,23 +23,28 @@ public final class Json {
         return picked;
     }
 
-    /** A view, so changes reach the JSON. */
-    @SuppressWarnings("unchecked")
-    public static <T> List<T> list(Object array) {
-        return (List<T>) array;
-    }
-
+    /** The list itself, so changes reach the JSON. */
     public static List<JsonObject> objects(JsonObject owner, String key) {
-        return list(owner.get(key));
+        return cast(owner.get(key));
     }
 
     public static List<JsonArray> arrays(JsonObject owner, String key) {
-        return list(owner.get(key));
+        return cast(owner.get(key));
     }
 
-    @SuppressWarnings("unchecked")
-    public static Map<String, String> labels(Object object) {
-        return (Map<String, String>) object;
+    @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // the specification gives each key's type
+    public static <T> T cast(Object node) {
+        return (T) node;
+    }
+
+    public static <T> List<T> where(Collection<T> items, Predicate<T> holds) {
+        List<T> found = new ArrayList<>(items);
+        found.removeIf(holds.negate());
+        return found;
+    }
+
+    public static <T, R> List<R> map(Collection<T> items, Function<T, R> change) {
+        return items.stream().map(change).collect(Collectors.toCollection(ArrayList::new));
     }
 
     public static void keepLast(List<?> items, int most) {

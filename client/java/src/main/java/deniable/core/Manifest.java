@@ -1,62 +1,54 @@
 package deniable.core;
 
-import com.grack.nanojson.JsonObject;
-import com.grack.nanojson.JsonParser;
-import com.grack.nanojson.JsonParserException;
+import com.grack.nanojson.*;
 import deniable.DeniableException;
-import java.util.Collections;
-import java.util.Map;
-import java.util.TreeMap;
+import java.util.*;
 
 /** A schema as a device needs it, with every default and mechanism worked out. */
 public final class Manifest {
     private static final int FORMAT = 3;
     private static final String REMEDY = "; make it with `deniable manifest SCHEMA`";
 
-    public final String app;
-    public final String window;
-    public final JsonObject budget;
-    /** Null on the direct route. */
-    public final JsonObject mixer;
-    /** In name order. */
-    public final Map<String, Metric> metrics = new TreeMap<>();
-
-    public final Map<String, Entry> presence = new TreeMap<>();
-    private final Map<String, LabelRule> labels = new TreeMap<>();
+    public final String app, window;
+    public final long mixerLimit; // 0 without a mixer
+    final String period;
+    final int draws; // 0 if every metric answers in every window
+    final double renyiOrder; // 0 under basic accounting
+    final Fraction epsilon, delta;
+    final Fraction cap; // null without a lifetime_epsilon
+    final Map<String, Metric> metrics = new TreeMap<>();
+    final Map<String, Entry> presence = new TreeMap<>();
+    private final JsonObject labels;
 
     public static Manifest parse(String text) {
         try {
-            JsonObject json = JsonParser.object().from(text);
-            int format = json.getInt("format");
-            if (format != FORMAT) {
-                throw new DeniableException(
-                        "the manifest has format " + format + (format > FORMAT ? "; upgrade this SDK" : REMEDY));
-            }
-            return new Manifest(json);
-        } catch (DeniableException error) {
-            throw error;
+            return new Manifest(JsonParser.object().from(text));
         } catch (JsonParserException | RuntimeException error) {
+            if (error instanceof DeniableException) throw (DeniableException) error;
             throw new DeniableException("the manifest cannot be read" + REMEDY);
         }
     }
 
+    /** An edit by hand must fail here, and not months later at a charge. */
     private Manifest(JsonObject json) {
+        int format = json.getInt("format");
+        String remedy = format > FORMAT ? "; upgrade this SDK" : REMEDY;
+        if (format != FORMAT) throw new DeniableException("the manifest has format " + format + remedy);
+        JsonObject budget = json.getObject("budget");
         app = json.getString("app");
         window = json.getString("window");
-        budget = json.getObject("budget");
-        mixer = json.getObject("mixer");
-        // An edit by hand must fail now, and not months later at a charge.
-        Fraction.parse(budget.getString("epsilon"));
-        Windows.stretch(window, budget.getString("period"));
-        if (app.isEmpty() || app.contains("/") || app.contains("\\")) throw new IllegalArgumentException();
-        for (Map.Entry<String, Object> label : json.getObject("labels").entrySet()) {
-            labels.put(label.getKey(), new LabelRule((JsonObject) label.getValue()));
-        }
-        for (JsonObject entry : Json.objects(json, "metrics")) {
-            Fraction.parse(entry.getString("epsilon"));
-            Mechanisms.check(entry.getString("mechanism"));
-            metrics.put(entry.getString("name"), new Metric(entry));
-        }
+        mixerLimit = json.getObject("mixer", new JsonObject()).getLong("limit");
+        period = budget.getString("period");
+        draws = budget.getInt("draws");
+        renyiOrder = budget.getDouble("renyi_order");
+        epsilon = Fraction.parse(budget.getString("epsilon"));
+        delta = Fraction.parse(budget.getString("delta"));
+        cap = budget.get("lifetime_epsilon") == null ? null : Fraction.parse(budget.getString("lifetime_epsilon"));
+        labels = json.getObject("labels");
+        boolean isPath = app.isEmpty() || app.contains("/") || app.contains("\\");
+        if (isPath || draws > Windows.fewest(window, period)) throw new IllegalArgumentException();
+        for (Object rule : labels.values()) LabelRule.allows((JsonObject) rule, "a");
+        for (JsonObject entry : Json.objects(json, "metrics")) metrics.put(entry.getString("name"), new Metric(entry));
         for (JsonObject entry : Json.objects(json, "presence")) presence.put(entry.getString("name"), new Entry(entry));
     }
 
@@ -64,25 +56,19 @@ public final class Manifest {
     public Metric metric(String name, Object value) {
         Metric metric = name == null ? null : metrics.get(name);
         if (metric != null) return metric;
-        if (name == null || (value instanceof String && metrics.containsKey(value))) {
-            throw new DeniableException("record takes a metric's name first, and then the value");
-        }
-        if (presence.containsKey(name))
-            throw new DeniableException("'" + name + "' is presence, which is sent without being recorded");
+        boolean isSwapped = name == null || (value instanceof String && metrics.containsKey(value));
+        if (isSwapped) throw new DeniableException("record takes a metric's name first, and then the value");
+        if (presence.containsKey(name)) throw new DeniableException("'" + name + "' is presence, and needs no record");
         throw new DeniableException("app '" + app + "' has no metric '" + name + "'; it has " + metrics.keySet());
     }
 
     /** A new map, since gathered values hold on to the old one. A null value removes the label. */
     public Map<String, String> withLabel(Map<String, String> current, String name, Object value) {
-        if (!labels.containsKey(name)) {
-            throw new DeniableException("app '" + app + "' has no label '" + name + "'; it has " + labels.keySet());
-        }
+        JsonObject rule = labels.getObject(name);
+        if (rule == null) throw new DeniableException("there is no label '" + name + "'; there are " + labels.keySet());
         Map<String, String> changed = new TreeMap<>(current);
-        if (value == null) {
-            changed.remove(name);
-        } else {
-            changed.put(name, labels.get(name).allows(value.toString()) ? value.toString() : "(other)");
-        }
+        if (value == null) changed.remove(name);
+        else changed.put(name, LabelRule.allows(rule, value.toString()) ? value.toString() : "(other)");
         return Collections.unmodifiableMap(changed);
     }
 }

@@ -1,51 +1,53 @@
 package deniable.core;
 
-import com.grack.nanojson.JsonArray;
-import com.grack.nanojson.JsonObject;
-import java.util.Map;
+import com.grack.nanojson.*;
+import deniable.DeniableException;
+import java.util.*;
 
 /** A private metric: how its values are cleaned, merged, paid for and randomized. */
 public final class Metric extends Entry {
-    public final Encoding encoding;
-    /** Empty for a type that has its own way to merge values. */
-    public final String collect;
-
-    public final boolean isOfRun;
+    public final String collect; // empty for a type that has its own way to merge values
     public final boolean alwaysAnswers;
-    public final boolean takesAnyLabels;
+    final boolean isOfRun;
+    final boolean isFinalAtOnce; // its first value is its report, so no true value need be stored
+    final Encoding encoding;
+    final Fraction epsilon;
+    final String cost; // epsilon, delta and, for Gaussian noise, rho
 
     Metric(JsonObject json) {
         super(json);
-        encoding = new Encoding(json.getString("type"), json.getObject("keys"));
         collect = json.getString("collect", "");
-        isOfRun = json.getString("scope").equals("run");
         alwaysAnswers = json.get("unrecorded") != null;
-        takesAnyLabels = json.getBoolean("any_labels");
+        isOfRun = json.getString("scope").equals("run");
+        isFinalAtOnce = collect.equals("first") && !alwaysAnswers;
+        encoding = new Encoding(json.getString("type"), json.getObject("keys"));
+        epsilon = Fraction.parse(json.getString("epsilon"));
+        cost = (epsilon + " " + json.getString("delta") + " " + json.getString("rho", "")).trim();
+        Encoding.requireKnown(json.getString("mechanism"), Mechanisms.NAMES);
     }
 
-    /** Its first value is its report, so no true value need be stored. */
-    boolean isFinalAtOnce() {
-        return collect.equals("first") && !alwaysAnswers;
-    }
-
-    /** Epsilon, delta and, for Gaussian noise, rho. */
-    String cost() {
-        String rho = json.getString("rho");
-        return json.getString("epsilon") + " " + json.getString("delta") + (rho == null ? "" : " " + rho);
+    /** Checks what an app recorded. No error holds the value. */
+    public Gathered gather(Object value, long now, Map<String, String> labels) {
+        try {
+            return new Gathered(this, encoding.clean(value), now, labels, 1);
+        } catch (RuntimeException error) {
+            // The value's own methods ran, and their message may quote it.
+            String reason = error instanceof DeniableException ? error.getMessage() : "reading the value threw";
+            throw new DeniableException("metric '" + name + "' was not recorded: " + reason);
+        }
     }
 
     /** The cells of one report, of a cleaned value or, for null, of nothing recorded. */
     JsonArray randomize(Object cleaned) {
         Object input = cleaned == null ? json.get("unrecorded") : encoding.encode(cleaned);
-        return new JsonArray(Mechanisms.sample(json, input));
+        return new JsonArray(new Mechanisms(json).sample(input));
     }
 
     /** Whether a value recorded under these labels goes into a report with those. */
     public boolean belongs(Map<String, String> report, Map<String, String> recorded) {
-        if (takesAnyLabels || !alwaysAnswers) return takesAnyLabels || report.equals(recorded);
-        for (Map.Entry<String, String> label : recorded.entrySet()) {
-            if (!label.getValue().equals(report.getOrDefault(label.getKey(), label.getValue()))) return false;
-        }
-        return true;
+        if (json.getBoolean("any_labels")) return true;
+        Map<String, String> both = new HashMap<>(recorded);
+        both.putAll(report);
+        return alwaysAnswers ? both.entrySet().containsAll(recorded.entrySet()) : report.equals(recorded);
     }
 }

@@ -1,26 +1,17 @@
 package deniable.core;
 
-import com.grack.nanojson.JsonArray;
 import com.grack.nanojson.JsonObject;
 
-/** Who a client is, and the run that it is in. Its first step begins one. */
+/** Who a client is, and the run that it is in. A step begins one if there is none. */
 public final class Run implements Cloneable {
-    public final String id = Bytes.toHex(Entropy.token(8));
-    /** Where its reports go. */
-    public String to;
-
-    public boolean isOptIn;
-    /** By DO_NOT_TRACK, or as a robot. */
-    public boolean isBlocked;
-
-    public boolean isRehearsal;
-    /** The host's copy of the user's answer, or null. */
-    public Boolean answer;
-
-    public long start = Long.MAX_VALUE;
-    public long stop = Long.MIN_VALUE;
-    /** It makes contact only as it ends. */
-    boolean isQuiet;
+    public String to; // where its reports go
+    public Boolean answer; // the host's copy of the user's answer, or null
+    public boolean isBlocked; // by DO_NOT_TRACK, or as a robot
+    public boolean isOptIn, isRehearsal;
+    public long stop; // 0 between runs
+    long start;
+    String id = ""; // empty until it has a report, so that an idle run loads no source of randomness
+    boolean isQuiet; // it makes contact only as it ends
 
     /** A no from the ledger or from the host wins. Null if the user was never asked. */
     public Boolean answer(JsonObject state) {
@@ -30,26 +21,6 @@ public final class Run implements Cloneable {
 
     public boolean hasConsent(JsonObject state) {
         return answer(state) == null ? !isOptIn : answer(state);
-    }
-
-    /** Stores the user's answer, which replaces the host's. */
-    public void storeAnswer(JsonObject state, boolean isYes) {
-        answer = null;
-        Json.set(state, "answer", isYes, "opt_outs", state.getLong("opt_outs") + (isYes ? 0 : 1));
-        eraseAfterNo(state);
-    }
-
-    void eraseAfterNo(JsonObject state) {
-        if (Boolean.FALSE.equals(state.get("answer")) || Boolean.FALSE.equals(answer)) {
-            Json.set(state, "open", new JsonArray(), "outbox", new JsonArray());
-        }
-    }
-
-    /** The next step begins a run. */
-    public void reset() {
-        start = Long.MAX_VALUE;
-        stop = Long.MIN_VALUE;
-        isQuiet = false;
     }
 
     /** A step changes a copy, which the host keeps only once the ledger is stored. */

@@ -1,35 +1,29 @@
 package deniable.core;
 
 import java.time.LocalDate;
-import java.util.ArrayList;
-import java.util.List;
+import java.time.temporal.ChronoUnit;
+import java.util.*;
 
 /** Hours, days, weeks from Monday, months and years, in UTC and Unix seconds. */
 public final class Windows {
-    public static final long DAY = 86_400;
-
-    private Windows() {}
+    static final long DAY = 86_400;
+    private static final List<String> SPANS = Arrays.asList("hour", "day", "week", "month", "year");
+    private static final long[] SHORTEST = {3600, DAY, 7 * DAY, 28 * DAY, 365 * DAY};
 
     public static long start(String span, long moment) {
-        long length = seconds(span);
-        if (length > 0) return moment - Math.floorMod(moment - (span.equals("week") ? 4 * DAY : 0), length);
-        LocalDate date = date(moment);
+        if (isEven(span)) return moment - Math.floorMod(moment - 4 * DAY, shortest(span)); // that day was a Monday
+        LocalDate date = LocalDate.ofEpochDay(Math.floorDiv(moment, DAY));
         return (span.equals("month") ? date.withDayOfMonth(1) : date.withDayOfYear(1)).toEpochDay() * DAY;
     }
 
     public static long end(String span, long moment) {
-        long start = start(span, moment);
-        return seconds(span) > 0
-                ? start + seconds(span)
-                : date(start).plusMonths(span.equals("month") ? 1 : 12).toEpochDay() * DAY;
+        return start(span, start(span, moment) + shortest(span) * 3 / 2);
     }
 
-    /** Each window's is one more than that of the window before. */
-    public static long index(String window, long moment) {
-        long start = start(window, moment);
-        return seconds(window) > 0
-                ? Math.floorDiv(start, seconds(window))
-                : (date(start).getYear() - 1970) * 12L + date(start).getMonthValue() - 1;
+    /** Each window's is one more than that of the window before. Months count from January 1970. */
+    static long index(String window, long moment) {
+        if (isEven(window)) return Math.floorDiv(start(window, moment), shortest(window));
+        return LocalDate.ofEpochDay(0).until(LocalDate.ofEpochDay(start("month", moment) / DAY), ChronoUnit.MONTHS);
     }
 
     /** Of the windows that start in the period which holds the moment. */
@@ -41,37 +35,20 @@ public final class Windows {
     }
 
     /** The fewest windows that can start in one period. */
-    static int fewest(String window, String period) {
-        return window.equals("month") ? (period.equals("year") ? 12 : 1) : (int) (shortest(period) / seconds(window));
+    static long fewest(String window, String period) {
+        return Math.min(shortest(period) / shortest(window), isEven(window) ? Long.MAX_VALUE : 12);
     }
 
     /** Windows whose starts are fewer seconds apart than this lie within one period's length. */
-    public static long stretch(String window, String period) {
-        return shortest(period) - shortest(period) % Math.max(seconds(window), 1);
+    static long stretch(String window, String period) {
+        return isEven(window) ? fewest(window, period) * shortest(window) : shortest(period);
     }
 
-    private static long shortest(String period) {
-        return seconds(period) > 0 ? seconds(period) : (period.equals("month") ? 28 : 365) * DAY;
+    private static boolean isEven(String span) {
+        return shortest(span) <= 7 * DAY;
     }
 
-    /** Zero for those whose length varies. */
-    private static long seconds(String span) {
-        switch (span) {
-            case "hour":
-                return 3600;
-            case "day":
-                return DAY;
-            case "week":
-                return 7 * DAY;
-            case "month":
-            case "year":
-                return 0;
-            default:
-                throw new IllegalArgumentException(span);
-        }
-    }
-
-    private static LocalDate date(long second) {
-        return LocalDate.ofEpochDay(Math.floorDiv(second, DAY));
+    private static long shortest(String span) {
+        return SHORTEST[SPANS.indexOf(span)];
     }
 }

@@ -1,52 +1,36 @@
 package deniable.host;
 
 import deniable.DeniableException;
-import deniable.ledger.Ledger;
-import java.util.HashSet;
-import java.util.Set;
+import java.util.*;
+import java.util.concurrent.TimeoutException;
 import java.util.logging.Logger;
 
 /** Keeps the SDK's errors from the host, unless it is strict. */
 public final class Log {
-    private static final int MOST_WARNINGS = 100;
+    private static final int MOST_SAID = 100;
 
-    private final boolean isStrict;
+    public boolean isStrict;
     private final Set<String> said = new HashSet<>();
-    private RuntimeException fromBackground;
-
-    public Log(boolean isStrict) {
-        this.isStrict = isStrict;
-    }
+    private String fromBackground;
 
     public void report(RuntimeException error) {
         if (isStrict) throw error;
-        warn(error);
+        reportLater(error);
     }
 
-    /** For work with no caller to throw to. */
+    /** For work with no caller to throw to. A busy ledger is no error. */
     synchronized void reportLater(Throwable error) {
-        if (!(error instanceof Ledger.Busy)) {
-            fromBackground =
-                    isStrict && fromBackground == null ? new DeniableException(describe(error)) : fromBackground;
-            warn(error);
-        }
+        if (error instanceof TimeoutException) return;
+        // Another exception's message could quote a value.
+        String cause = error instanceof DeniableException ? error.getMessage() : "an internal " + error.getClass();
+        if (isStrict && fromBackground == null) fromBackground = cause;
+        boolean isNew = said.size() < MOST_SAID && said.add(cause);
+        if (isNew) Logger.getLogger("deniable").warning("deniable: " + cause);
     }
 
     synchronized void throwFromBackground() {
-        RuntimeException error = fromBackground;
+        String cause = fromBackground;
         fromBackground = null;
-        if (error != null) throw error;
-    }
-
-    private synchronized void warn(Throwable error) {
-        if (said.size() < MOST_WARNINGS && said.add(describe(error)))
-            Logger.getLogger("deniable").warning("deniable: " + describe(error));
-    }
-
-    /** Another exception's message could quote a value. */
-    private static String describe(Throwable error) {
-        return error instanceof DeniableException
-                ? error.getMessage()
-                : "an internal error, " + error.getClass().getName();
+        if (cause != null) throw new DeniableException(cause);
     }
 }

@@ -1,79 +1,40 @@
 package deniable.host;
 
-import deniable.core.Event;
-import deniable.core.Gathered;
-import deniable.core.Metric;
-import deniable.core.Unsaved;
-import deniable.core.Windows;
-import java.util.Arrays;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.Set;
+import deniable.core.*;
+import java.util.*;
 
 /** The true values that wait for the ledger. This is all that {@code record} touches. */
 final class Memory {
-    private final String span;
-    private final Map<List<Object>, Unsaved> values = new LinkedHashMap<>();
+    private final Map<List<Object>, Gathered> values = new LinkedHashMap<>();
     private final Map<Metric, Gathered> held = new HashMap<>();
-    private final Set<Metric> started = new HashSet<>();
-    private long window;
-    private long windowEnd;
-    private long runStop = Long.MAX_VALUE;
+    private final Map<Metric, Long> windows = new HashMap<>(); // the one that each was last recorded in
+    private long runStop;
     private boolean isCollecting = true;
 
-    Memory(String span) {
-        this.span = span;
-    }
-
     /** True if it starts a report, which should be paid for now. Between runs it is only held. */
-    synchronized boolean add(Metric metric, Gathered fresh, boolean isInRun) {
-        if (!isCollecting || fresh.at >= metric.expiry) return false;
-        if (metric.collect.equals("last") || (metric.collect.equals("first") && !held.containsKey(metric)))
-            held.put(metric, fresh);
-        if (!isInRun) return false;
-        if (fresh.at < window || fresh.at >= windowEnd) {
-            window = Windows.start(span, fresh.at);
-            windowEnd = Windows.end(span, fresh.at);
-            started.clear();
-        }
-        put(new Unsaved(metric, window, fresh));
-        return !metric.alwaysAnswers && started.add(metric);
-    }
-
-    synchronized void put(Unsaved fresh) {
+    synchronized boolean add(Gathered fresh, boolean isInRun) {
         Metric metric = fresh.metric;
-        List<Object> key = Arrays.asList(
-                metric,
-                fresh.window,
-                fresh.gathered.at < runStop,
-                metric.takesAnyLabels ? null : fresh.gathered.labels);
-        Unsaved earlier = values.get(key);
-        values.put(
-                key,
-                earlier == null
-                        ? fresh
-                        : new Unsaved(metric, fresh.window, Gathered.merge(metric, earlier.gathered, fresh.gathered)));
+        if (!isCollecting || fresh.at >= metric.expiry) return false;
+        if (metric.collect.equals("first")) held.putIfAbsent(metric, fresh);
+        if (metric.collect.equals("last")) held.put(metric, fresh);
+        if (!isInRun) return false;
+        Long window = Windows.start(metric.window, fresh.at);
+        List<Object> key = Arrays.asList(metric, window, runStop == 0 || fresh.at < runStop, fresh.labels);
+        values.put(key, fresh.after(values.get(key)));
+        return !metric.alwaysAnswers && !window.equals(windows.put(metric, window));
     }
 
-    synchronized Event moveTo(Event event) {
+    synchronized void moveTo(Event event) {
         event.values.addAll(values.values());
         event.held.putAll(held);
         values.clear();
-        if (event.kind == Event.Kind.END) held.clear();
-        return event;
+        if (event.kind.equals("end")) held.clear();
     }
 
     /** Without consent, it forgets all that it has and takes no more. */
     synchronized void follow(boolean hasConsent, long stop) {
         isCollecting = hasConsent;
         runStop = stop;
-        if (!hasConsent) {
-            values.clear();
-            held.clear();
-            started.clear();
-        }
+        if (!hasConsent) for (Map<?, ?> each : Arrays.asList(values, held, windows)) each.clear();
     }
 }

@@ -1,101 +1,75 @@
 package deniable.host;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.grack.nanojson.JsonArray;
-import com.grack.nanojson.JsonObject;
-import deniable.core.Bytes;
-import deniable.core.Entropy;
-import deniable.core.Json;
-import deniable.core.Wire;
-import java.nio.ByteBuffer;
-import java.security.GeneralSecurityException;
-import java.util.Arrays;
-import java.util.HashSet;
-import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
+import com.grack.nanojson.*;
+import deniable.core.*;
+import java.security.*;
+import java.util.*;
 import javax.crypto.Cipher;
-import javax.crypto.spec.GCMParameterSpec;
-import javax.crypto.spec.SecretKeySpec;
+import javax.crypto.spec.*;
 import org.bouncycastle.crypto.AsymmetricCipherKeyPair;
 import org.bouncycastle.crypto.digests.SHA256Digest;
 import org.bouncycastle.crypto.generators.HKDFBytesGenerator;
-import org.bouncycastle.crypto.hpke.HPKE;
-import org.bouncycastle.crypto.hpke.HPKEContextWithEncapsulation;
-import org.bouncycastle.crypto.params.HKDFParameters;
-import org.bouncycastle.crypto.params.X25519PrivateKeyParameters;
+import org.bouncycastle.crypto.hpke.*;
+import org.bouncycastle.crypto.params.*;
 
 /** Sealing with HPKE, for a mixer or a relay. Only this class needs Bouncy Castle. */
 final class Seals {
     private static final int SECRET_BYTES = 16;
 
-    private final GatewayKey key;
-    private HPKEContextWithEncapsulation lastRequest;
+    private final byte[] header; // the key's id, then X25519, HKDF-SHA256 and AES-128-GCM by their HPKE ids
+    private final byte[] publicKey;
+    private HPKEContextWithEncapsulation latest;
 
-    Seals(GatewayKey key) {
-        this.key = key;
+    Seals(byte[] config) {
+        header = new byte[] {config[0], 0, 0x20, 0, 1, 0, 1};
+        publicKey = Arrays.copyOfRange(config, 3, 35);
     }
 
     /** A batch for a mixer. It carries only the labels that its pools name. */
-    byte[] answers(String app, JsonObject batch) throws GeneralSecurityException {
+    byte[] answers(String app, JsonObject batch) throws Exception {
         Map<String, Object> answers = new TreeMap<>();
         Set<Object> carried = new HashSet<>();
-        byte[] window = ByteBuffer.allocate(8).putLong(batch.getLong("start")).array();
         for (JsonArray report : Json.arrays(batch, "reports")) {
-            JsonArray pool = JsonArray.from(app, key.publicKey, Bytes.fromHex(report.getString(1)));
+            JsonArray pool = JsonArray.from(app, publicKey, Bytes.fromHex(report.getString(1)));
             pool.addAll(report.getArray(3));
             carried.addAll(report.getArray(3).getArray(3));
-            byte[] poolId = Bytes.sha256(Wire.pack(pool));
-            byte[] cell = ByteBuffer.allocate(2)
-                    .putShort((short) report.getArray(2).getInt(0))
-                    .array();
-            byte[] seal = seal(context(Bytes.join("deniable answer 1\0".getBytes(UTF_8), poolId, window)), cell);
+            byte[] poolId = MessageDigest.getInstance("SHA-256").digest(Wire.pack(pool));
+            byte[] info = Bytes.join(Bytes.of("deniable answer 1\0"), poolId, Bytes.of(batch.getLong("start"), 8));
+            byte[] seal = seal(info, Bytes.of(report.getArray(2).getLong(0), 2));
             answers.put(Bytes.toHex(poolId), Arrays.asList(poolId, seal));
         }
-        Map<String, String> labels = new TreeMap<>(Json.labels(batch.get("labels")));
-        labels.keySet().retainAll(carried);
-        return Wire.batch(app, batch, labels, "answers", answers.values());
+        JsonObject head = Wire.head(app, batch);
+        ((Map<?, ?>) head.get("labels")).keySet().retainAll(carried);
+        return Wire.pack(Json.set(head, "answers", answers.values()));
     }
 
     /** RFC 9458 section 4.3. */
-    byte[] request(byte[] message) throws GeneralSecurityException {
-        byte[] header = Bytes.join(new byte[] {key.id}, GatewayKey.SUITE);
-        lastRequest = context(Bytes.join("message/bhttp request\0".getBytes(UTF_8), header));
-        return Bytes.join(header, seal(lastRequest, message));
+    byte[] request(byte[] message) throws Exception {
+        return Bytes.join(header, seal(Bytes.join(Bytes.of("message/bhttp request\0"), header), message));
     }
 
     /** RFC 9458 section 4.4. */
     byte[] openResponse(byte[] sealed) throws GeneralSecurityException {
-        byte[] salt = Bytes.join(lastRequest.getEncapsulation(), Arrays.copyOf(sealed, SECRET_BYTES));
-        byte[] secret = lastRequest.export("message/bhttp response".getBytes(UTF_8), SECRET_BYTES);
+        byte[] salt = Bytes.join(latest.getEncapsulation(), Arrays.copyOf(sealed, SECRET_BYTES));
         Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
-        SecretKeySpec aes = new SecretKeySpec(derive(secret, salt, "key", SECRET_BYTES), "AES");
-        cipher.init(Cipher.DECRYPT_MODE, aes, new GCMParameterSpec(128, derive(secret, salt, "nonce", 12)));
+        SecretKeySpec key = new SecretKeySpec(derive(salt, "key", SECRET_BYTES), "AES");
+        cipher.init(Cipher.DECRYPT_MODE, key, new GCMParameterSpec(128, derive(salt, "nonce", 12)));
         return cipher.doFinal(sealed, SECRET_BYTES, sealed.length - SECRET_BYTES);
     }
 
     /** Each has a new key pair, so no two seals can be linked. */
-    private HPKEContextWithEncapsulation context(byte[] info) {
+    private byte[] seal(byte[] info, byte[] message) throws Exception {
         HPKE hpke = new HPKE(HPKE.mode_base, HPKE.kem_X25519_SHA256, HPKE.kdf_HKDF_SHA256, HPKE.aead_AES_GCM128);
         X25519PrivateKeyParameters own = new X25519PrivateKeyParameters(Entropy.token(32));
-        return hpke.setupBaseS(
-                hpke.deserializePublicKey(key.publicKey),
-                info,
-                new AsymmetricCipherKeyPair(own.generatePublicKey(), own));
+        AsymmetricCipherKeyPair pair = new AsymmetricCipherKeyPair(own.generatePublicKey(), own);
+        latest = hpke.setupBaseS(hpke.deserializePublicKey(publicKey), info, pair);
+        return Bytes.join(latest.getEncapsulation(), latest.seal(new byte[0], message));
     }
 
-    private static byte[] seal(HPKEContextWithEncapsulation context, byte[] message) throws GeneralSecurityException {
-        try {
-            return Bytes.join(context.getEncapsulation(), context.seal(new byte[0], message));
-        } catch (org.bouncycastle.crypto.InvalidCipherTextException error) {
-            throw new GeneralSecurityException(error);
-        }
-    }
-
-    private static byte[] derive(byte[] secret, byte[] salt, String info, int length) {
+    private byte[] derive(byte[] salt, String info, int length) {
         HKDFBytesGenerator hkdf = new HKDFBytesGenerator(new SHA256Digest());
-        hkdf.init(new HKDFParameters(secret, salt, info.getBytes(UTF_8)));
+        byte[] secret = latest.export(Bytes.of("message/bhttp response"), SECRET_BYTES);
+        hkdf.init(new HKDFParameters(secret, salt, Bytes.of(info)));
         byte[] derived = new byte[length];
         hkdf.generateBytes(derived, 0, length);
         return derived;

@@ -1,89 +1,30 @@
 package deniable.host;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import deniable.DeniableException;
+import deniable.core.Bytes;
 import deniable.upload.Reply;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
-import java.net.CookieHandler;
-import java.net.HttpURLConnection;
-import java.net.Proxy;
-import java.net.URI;
-import java.net.URL;
-import java.security.GeneralSecurityException;
+import java.io.*;
+import java.net.*;
 import java.security.cert.CertificateException;
-import java.util.Arrays;
-import java.util.Collections;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Objects;
-import java.util.concurrent.Future;
-import javax.net.ssl.HttpsURLConnection;
-import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLException;
+import java.util.*;
+import java.util.concurrent.*;
+import javax.net.ssl.*;
 
 /** One HTTP request. It follows no redirect, and keeps no connection or TLS session. */
 final class Transport {
-    private static final int TIMEOUT_MILLIS = 10_000;
-    private static final int MOST_REPLY_BYTES = 1 << 17;
+    private static final int TIMEOUT_MILLIS = 10_000, MOST_REPLY_BYTES = 1 << 17;
 
-    private final boolean shunsProxies;
-    private final Worker timer;
+    private final HttpURLConnection connection;
 
-    Transport(boolean shunsProxies, Worker timer) {
-        this.shunsProxies = shunsProxies;
-        this.timer = timer;
-    }
-
-    Reply post(String address, String contentType, byte[] body) throws IOException, GeneralSecurityException {
-        HttpURLConnection connection = open(URI.create(address));
-        connection.setRequestProperty("Content-Type", contentType);
-        connection.setFixedLengthStreamingMode(body.length);
-        long deadline = System.nanoTime() + MILLISECONDS.toNanos(TIMEOUT_MILLIS);
-        // A socket's timeout restarts with every byte, so alone it lets a server drip for ever.
-        Future<?> watchdog = timer.after(TIMEOUT_MILLIS, () -> {
-            connection.disconnect();
-            return null;
-        });
-        try {
-            try (OutputStream out = connection.getOutputStream()) {
-                out.write(body);
-            }
-            int status = connection.getResponseCode();
-            watchdog.cancel(false);
-            Map<String, String> headers = new HashMap<>();
-            for (String name : new String[] {"retry-after", "date"}) {
-                headers.put(name, Objects.toString(connection.getHeaderField(name), ""));
-            }
-            return new Reply(
-                    status,
-                    headers,
-                    read(status < 400 ? connection.getInputStream() : connection.getErrorStream(), deadline));
-        } catch (SSLException error) {
-            if (error.getCause() instanceof CertificateException) {
-                throw new DeniableException("the certificate of " + address + " cannot be verified, so batches wait: "
-                        + error.getMessage());
-            }
-            throw error;
-        } finally {
-            watchdog.cancel(false);
-            connection.disconnect();
-        }
-    }
-
-    private HttpURLConnection open(URI address) throws IOException, GeneralSecurityException {
-        CookieHandler cookies = CookieHandler.getDefault();
+    /** With a null proxy, the system chooses. */
+    Transport(URL url, Proxy proxy) throws Exception {
+        CookieHandler jar = CookieHandler.getDefault();
         // No connection can opt out of the app's cookies, and one would name the device.
-        if (cookies != null
-                && cookies.get(address, Collections.emptyMap()).values().stream()
-                        .anyMatch(each -> !each.isEmpty())) {
-            throw new DeniableException("the app's CookieHandler has a cookie for " + address + ", so batches wait");
+        Map<String, List<String>> cookies = jar == null ? new HashMap<>() : jar.get(url.toURI(), new HashMap<>());
+        if (!cookies.values().stream().allMatch(List::isEmpty)) {
+            throw new DeniableException("the app's CookieHandler has a cookie for " + url + ", so batches wait");
         }
-        URL url = address.toURL();
-        HttpURLConnection connection =
-                (HttpURLConnection) (shunsProxies ? url.openConnection(Proxy.NO_PROXY) : url.openConnection());
+        connection = (HttpURLConnection) (proxy == null ? url.openConnection() : url.openConnection(proxy));
         if (connection instanceof HttpsURLConnection) {
             SSLContext fresh = SSLContext.getInstance("TLS");
             fresh.init(null, null, null);
@@ -98,17 +39,35 @@ final class Transport {
         connection.setRequestProperty("User-Agent", "deniable");
         connection.setRequestProperty("Accept", "*/*");
         connection.setRequestProperty("Connection", "close");
-        return connection;
     }
 
-    private static byte[] read(InputStream stream, long deadline) throws IOException {
-        byte[] body = new byte[MOST_REPLY_BYTES];
-        int size = 0;
-        for (int count = 0;
-                stream != null && count >= 0 && size < body.length && System.nanoTime() - deadline < 0;
-                size += Math.max(count, 0)) {
-            count = stream.read(body, size, body.length - size);
+    Reply post(String contentType, byte[] body, Worker timer) throws IOException {
+        connection.setRequestProperty("Content-Type", contentType);
+        connection.setFixedLengthStreamingMode(body.length);
+        // A socket's timeout restarts with every byte, so alone it lets a server drip for ever.
+        ScheduledFuture<?> watchdog = timer.schedule(connection::disconnect, TIMEOUT_MILLIS, TimeUnit.MILLISECONDS);
+        try {
+            try (OutputStream out = connection.getOutputStream()) {
+                out.write(body);
+            }
+            Reply reply = new Reply();
+            reply.status = connection.getResponseCode();
+            watchdog.cancel(false); // from here on, disconnecting would wait for the read
+            reply.headers.put("retry-after", connection.getHeaderField("retry-after"));
+            reply.headers.put("date", connection.getHeaderField("date"));
+            InputStream stream = reply.status < 400 ? connection.getInputStream() : connection.getErrorStream();
+            byte[] bytes = new byte[MOST_REPLY_BYTES];
+            for (int count = 0; stream != null && count >= 0 && watchdog.getDelay(TimeUnit.MILLISECONDS) > 0; ) {
+                reply.body = Bytes.join(reply.body, Arrays.copyOf(bytes, count));
+                count = reply.body.length < bytes.length ? stream.read(bytes) : -1;
+            }
+            return reply;
+        } catch (SSLException error) {
+            if (!(error.getCause() instanceof CertificateException)) throw error;
+            throw new DeniableException("a certificate cannot be verified, so batches wait: " + error.getMessage());
+        } finally {
+            watchdog.cancel(false);
+            connection.disconnect();
         }
-        return Arrays.copyOf(body, size);
     }
 }

@@ -1,24 +1,16 @@
 package deniable.host;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.*;
 
-import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.TimeoutException;
+import java.util.concurrent.*;
 
-/** A daemon thread that does jobs in order. It starts with its first job. */
-final class Worker implements ThreadFactory {
-    private final ScheduledThreadPoolExecutor jobs = new ScheduledThreadPoolExecutor(1, this);
-
+/** A daemon thread that does jobs in order. It starts with its first, and cancels those that come after shutdown. */
+final class Worker extends ScheduledThreadPoolExecutor implements ThreadFactory, RejectedExecutionHandler {
     Worker() {
-        jobs.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
-        jobs.setRemoveOnCancelPolicy(true);
+        super(1);
+        setThreadFactory(this);
+        setRejectedExecutionHandler(this);
+        setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
     }
 
     @Override
@@ -28,28 +20,19 @@ final class Worker implements ThreadFactory {
         return thread;
     }
 
-    <T> Future<T> after(long millis, Callable<T> job) {
-        try {
-            return jobs.schedule(job, millis, MILLISECONDS);
-        } catch (RejectedExecutionException stopped) {
-            return CompletableFuture.completedFuture(null);
-        }
+    @Override
+    public void rejectedExecution(Runnable job, ThreadPoolExecutor worker) {
+        ((Future<?>) job).cancel(false);
     }
 
-    /** Jobs that are due still run. */
-    void stop() {
-        jobs.shutdown();
-    }
-
-    /** The job's result, or null if the deadline in {@code System.nanoTime} comes first. */
-    static <T> T await(Future<T> job, long deadline) {
+    /** Whether a job gives true in time. One that gives another job passes the question on. */
+    static boolean succeeds(Object job, long millis) {
+        long deadline = System.nanoTime() + MILLISECONDS.toNanos(Math.min(millis, Integer.MAX_VALUE));
         try {
-            return job.get(deadline - System.nanoTime(), NANOSECONDS);
-        } catch (InterruptedException error) {
-            Thread.currentThread().interrupt();
-            return null;
-        } catch (ExecutionException | TimeoutException error) {
-            return null;
+            while (job instanceof Future) job = ((Future<?>) job).get(deadline - System.nanoTime(), NANOSECONDS);
+        } catch (InterruptedException | ExecutionException | TimeoutException | CancellationException error) {
+            if (error instanceof InterruptedException) Thread.currentThread().interrupt();
         }
+        return Boolean.TRUE.equals(job);
     }
 }

@@ -1,31 +1,21 @@
 package deniable.upload;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.grack.nanojson.JsonObject;
-import com.grack.nanojson.JsonParser;
-import com.grack.nanojson.JsonParserException;
-import java.time.Instant;
-import java.time.format.DateTimeFormatter;
-import java.time.format.DateTimeParseException;
-import java.util.Map;
+import com.grack.nanojson.*;
+import deniable.core.Bytes;
+import java.time.format.*;
+import java.time.temporal.ChronoField;
+import java.util.*;
 
 /** A server's reply. Header names are in lower case. */
 public final class Reply {
-    public final int status;
-    public final Map<String, String> headers;
-    public final byte[] body;
-
-    public Reply(int status, Map<String, String> headers, byte[] body) {
-        this.status = status;
-        this.headers = headers;
-        this.body = body;
-    }
+    public int status; // 0 if there was no reply
+    public byte[] body = new byte[0];
+    public final Map<String, String> headers = new HashMap<>();
 
     /** Empty unless the body is a JSON object. */
     public JsonObject content() {
         try {
-            return JsonParser.object().from(new String(body, UTF_8));
+            return JsonParser.object().from(Bytes.toText(body));
         } catch (JsonParserException | StackOverflowError error) {
             return new JsonObject();
         }
@@ -33,19 +23,14 @@ public final class Reply {
 
     /** In seconds. Zero or less if there is none. */
     double retryAfter(long now) {
-        String text = headers.getOrDefault("retry-after", "").trim();
-        try {
-            return Double.parseDouble(text);
-        } catch (NumberFormatException notSeconds) {
-            long sent = date(headers.getOrDefault("date", ""), now);
-            return (double) (date(text, sent) - sent);
-        }
+        String text = Objects.toString(headers.get("retry-after"), "").trim();
+        long sent = date(Objects.toString(headers.get("date"), ""), now);
+        return text.matches("\\d+(\\.\\d+)?") ? Double.parseDouble(text) : (double) (date(text, sent) - sent);
     }
 
     private static long date(String text, long fallback) {
         try {
-            return Instant.from(DateTimeFormatter.RFC_1123_DATE_TIME.parse(text))
-                    .getEpochSecond();
+            return DateTimeFormatter.RFC_1123_DATE_TIME.parse(text).getLong(ChronoField.INSTANT_SECONDS);
         } catch (DateTimeParseException error) {
             return fallback;
         }

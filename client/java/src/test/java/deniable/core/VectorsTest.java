@@ -21,7 +21,7 @@ public class VectorsTest {
     private static Object revived(Object value) {
         if (value instanceof JsonObject && ((JsonObject) value).has("number"))
             return Double.valueOf(((JsonObject) value).getString("number"));
-        if (value instanceof List) Json.list(value).replaceAll(VectorsTest::revived);
+        if (value instanceof List) Json.<List<Object>>cast(value).replaceAll(VectorsTest::revived);
         return value;
     }
 
@@ -41,7 +41,7 @@ public class VectorsTest {
         Object value = revived(each.get("value"));
         Object cells = Vectors.withBytes(each.getString("random"), () -> {
             try {
-                return metric.randomize(value == null && nullIsNothing ? null : metric.encoding.check("m", value));
+                return metric.randomize(value == null && nullIsNothing ? null : metric.encoding.clean(value));
             } catch (DeniableException unusable) {
                 return null;
             }
@@ -66,7 +66,8 @@ public class VectorsTest {
         for (JsonObject each : Vectors.cases(file, "cases")) {
             JsonObject entry = named(file, "metrics", each.getString("metric"));
             checkCells(entry, each, true);
-            if (each.get("cells") != null) assertEquals(each.get("summary"), Summary.of(entry, each.getArray("cells")));
+            if (each.get("cells") != null)
+                assertEquals(each.get("summary"), Summary.of(entry, Json.cast(each.get("cells"))));
         }
     }
 
@@ -89,14 +90,14 @@ public class VectorsTest {
                             Files.readAllBytes(Paths.get("../../tests/vectors", each.getString("file"))), UTF_8));
             assertEquals(
                     each.get("summary"),
-                    Summary.of(named(file, "definitions", each.getString("definition")), each.getArray("cells")));
+                    Summary.of(named(file, "definitions", each.getString("definition")), Json.cast(each.get("cells"))));
         }
     }
 
     @Test
     public void patterns() throws Exception {
         for (JsonObject each : Vectors.cases(Vectors.read("patterns"), "cases")) {
-            assertEquals(each.toString(), each.get("allowed"), new LabelRule(each).allows(each.getString("value")));
+            assertEquals(each.toString(), each.get("allowed"), LabelRule.allows(each, each.getString("value")));
         }
     }
 
@@ -141,10 +142,10 @@ public class VectorsTest {
                         JsonWriter.string(file.getArray("manifests").get(step.getInt(0))));
                 Metric metric = manifest.metrics.get(step.getString(1));
                 long window = step.getLong(2);
-                Budget budget = new Budget(manifest, state);
+                Budget budget = new Budget(manifest, state, window);
                 boolean isDrawn = Draws.metrics(manifest, each.getString("secret"), window)
                         .contains(metric);
-                boolean isPaid = isDrawn && !Budget.wasAsked(state, metric, window) && budget.pay(metric, window);
+                boolean isPaid = isDrawn && !Budget.wasAsked(state, metric, window) && budget.pay(metric);
                 if (isPaid) Budget.noteAsked(state, metric.name, window, Windows.end(metric.window, window));
                 assertEquals(
                         step.subList(3, 5),
@@ -160,9 +161,7 @@ public class VectorsTest {
             Json.arrays(each, "charged").forEach(pair -> paid.put(pair.get(0).toString(), pair.get(1)));
             JsonArray window = each.getArray("window");
             assertEquals(
-                    each.get("paid"),
-                    Budget.payMixer(
-                            paid, window.getLong(0), window.getLong(1), each.getLong("charge"), each.getLong("limit")));
+                    each.get("paid"), Budget.payMixer(paid, window, each.getLong("charge"), each.getLong("limit")));
         }
     }
 }

@@ -15,7 +15,7 @@ public class SealsTest {
     public void theExampleOfRfc9458() throws Exception {
         JsonObject rfc = Vectors.read("rfc9458");
         Seals seals = new Seals(
-                new GatewayKey(Base64.getUrlEncoder().encodeToString(Bytes.fromHex(rfc.getString("key_config")))));
+                Route.readKey(Base64.getUrlEncoder().encodeToString(Bytes.fromHex(rfc.getString("key_config")))));
         byte[] sealed = Vectors.withBytes(
                 rfc.getString("client_secret"), () -> seals.request(Bytes.fromHex(rfc.getString("request"))));
         assertEquals(rfc.get("sealed_request"), Bytes.toHex(sealed));
@@ -41,7 +41,7 @@ public class SealsTest {
         }
         JsonObject batch =
                 Json.object("id", given.get("id"), "start", given.get("window"), "labels", labels, "reports", reports);
-        Seals seals = new Seals(new GatewayKey(file.getString("gateway_key")));
+        Seals seals = new Seals(Route.readKey(file.getString("gateway_key")));
         assertEquals(
                 given.get("bytes"),
                 Bytes.toHex(Vectors.withBytes(random.toString(), () -> seals.answers(file.getString("app"), batch))));
