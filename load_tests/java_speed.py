@@ -10,6 +10,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "tests"))
 from java import kit  # noqa: E402
 from sdk.kit import Collector  # noqa: E402
+from support.commands import deniable  # noqa: E402
 
 START_MS, RECORD_NS = 30, 1000
 
@@ -19,7 +20,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, Collector() as server:
         path = kit.class_path(kit.JAR, kit.LIBRARIES[0], folder)
         subprocess.run(["javac", "-cp", path, "-d", folder, HERE / "JavaSpeed.java"], check=True)
-        manifest = HERE.parent / "examples/web/manifest.json"
+        schema, manifest = Path(folder, "metrics.toml"), Path(folder, "manifest.json")
+        deniable("init", schema)
+        manifest.write_text(deniable("manifest", schema).out)
         command = ["java", "-cp", path, "JavaSpeed", manifest, server.url, folder]
 
         def run(rounds: int) -> list[float]:
