@@ -26,7 +26,7 @@ public final class Device implements Runnable {
     private final Memory memory = new Memory();
     private final Worker stepper = new Worker(), sender = new Worker();
     private volatile Map<String, String> labels = Collections.emptyMap();
-    private volatile boolean isInRun;
+    private volatile boolean isInRun, isNoWaiting;
     private volatile Run run; // only the stepper's thread changes this and the next
     private Long optOuts;
 
@@ -83,6 +83,7 @@ public final class Device implements Runnable {
     }
 
     public boolean storeAnswer(boolean isYes) {
+        if (!isYes) isNoWaiting = true; // no request starts while a busy ledger holds the stepper up
         if (isYes) post("save"); // so that what was recorded before a yes is judged without it
         Object job = post(isYes ? "enable" : "disable");
         post("save");
@@ -152,6 +153,7 @@ public final class Device implements Runnable {
     private void step(Event event) throws Exception {
         if (event.kind.equals("disable")) {
             run.answer = false; // it holds here even if it cannot be stored
+            isNoWaiting = false;
             memory.follow(false, 0);
         }
         Run next = run.copy();
@@ -178,7 +180,7 @@ public final class Device implements Runnable {
         try {
             while (!upload.queue(ledger.read()).isEmpty() && !sender.isShutdown()) {
                 JsonObject state = ledger.transaction(stored -> upload.decide(stored, now()));
-                if (upload.next == null || !run.hasConsent(state)) break;
+                if (upload.next == null || isNoWaiting || !run.hasConsent(state)) break;
                 Reply reply = route.post(upload.next, stepper, log);
                 ledger.transaction(stored -> upload.settle(stored, reply, now()));
             }
