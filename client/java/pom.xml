@@ -115,7 +115,7 @@
             <configuration>
               <failOnWarning>true</failOnWarning>
               <compilerArgs>
-                <arg>-Xlint:all,-options,-classfile,-serial,-try</arg>
+                <arg>-Xlint:all,-options,-classfile,-try</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
                 <arg>-Xplugin:ErrorProne</arg>

@@ -27,6 +27,7 @@ from support.data import ROOT
 
 VECTORS = json.loads((ROOT / "tests/vectors/behaviour.json").read_text())
 MANIFEST = Schema.parse(schema_text(format=3, m={**LETTER, "collect": None})).manifest()
+WITHOUT_ID = {**MANIFEST, "metrics": [{**MANIFEST["metrics"][0], "id": None}]}
 KEY = json.loads((ROOT / "tests/vectors/mixer.json").read_text())["gateway_key"]
 
 
@@ -90,6 +91,7 @@ def test_an_app_with_manual_runs_answers_as_it_leaves_the_foreground(jvm, server
         ({**MANIFEST, "format": 2}, "http://localhost", {}, "format 2; make it with"),
         ({**MANIFEST, "format": 4}, "http://localhost", {}, "upgrade this SDK"),
         ({**MANIFEST, "budget": {}}, "http://localhost", {}, "cannot be read"),
+        (WITHOUT_ID, "http://localhost", {}, "cannot be read"),
         (MANIFEST, "https://me:secret@localhost", {}, "no user name"),
         (MANIFEST, "localhost:8470", {}, "must look like"),
         (MANIFEST, "http://localhost", {"gatewayKey": ""}, "keys new"),

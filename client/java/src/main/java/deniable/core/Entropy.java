@@ -17,7 +17,7 @@ public final class Entropy {
     }
 
     public static long below(long bound) {
-        return below(product(bound)).longValue();
+        return below(BigInteger.valueOf(bound)).longValue();
     }
 
     /** Exactly uniform: a draw past the last whole multiple of the bound is thrown away. */

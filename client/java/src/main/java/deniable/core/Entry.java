@@ -9,10 +9,11 @@ public class Entry {
     public final JsonObject json;
     public final long expiry; // the first second at which it is no longer collected
     public final String window;
-    final String name;
+    final String id, name;
 
     Entry(JsonObject json) {
         this.json = json;
+        id = Objects.requireNonNull(json.getString("id"));
         name = Objects.requireNonNull(json.getString("name"));
         window = Objects.requireNonNull(json.getString("window"));
         String expires = json.getString("expires");

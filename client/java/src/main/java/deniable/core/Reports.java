@@ -13,13 +13,12 @@ final class Reports {
     static JsonObject open(JsonObject state, Entry entry, long moment) {
         long start = Windows.start(entry.window, moment);
         long stop = Windows.end(entry.window, moment);
-        String id = entry.json.getString("id");
         Budget.noteAsked(state, entry.name, start, stop);
-        state.getObject("definitions").put(id, entry.json);
-        JsonObject report = Json.object("metric", entry.name, "id", id, "start", start, "stop", stop, "due", stop);
+        state.getObject("definitions").put(entry.id, entry.json);
+        JsonObject report = Json.object("metric", entry.name, "id", entry.id, "start", start, "stop", stop);
         JsonObject pool = Json.pick(entry.json, "window", "cells", "dummies", "by");
         state.getArray("open").add(report);
-        return Json.set(report, "pool", entry.json.has("dummies") ? new JsonArray(pool.values()) : null);
+        return Json.set(report, "due", stop, "pool", entry.json.has("dummies") ? new JsonArray(pool.values()) : null);
     }
 
     /** The definition that was paid for, which a later version of the app may no longer have. */
@@ -48,7 +47,6 @@ final class Reports {
 
     /** Randomizes and queues them. Neither the batches nor their order follow what was recorded. */
     static void finish(JsonObject state, List<JsonObject> reports, long now) {
-        if (reports.isEmpty()) return;
         state.getArray("open").removeAll(reports);
         reports.sort(Comparator.<JsonObject>comparingLong(each -> each.getLong("start"))
                 .thenComparing(each -> hidesOccurrence(state, each))

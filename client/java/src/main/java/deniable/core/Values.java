@@ -46,9 +46,9 @@ final class Values {
 
     /** Without a stream, whose first use would slow the app's start. */
     static int[] codePoints(String text) {
-        int[] points = new int[text.codePointCount(0, text.length())];
-        for (int at = 0; at < points.length; at++) points[at] = text.codePointAt(text.offsetByCodePoints(0, at));
-        return points;
+        int[] all = new int[text.codePointCount(0, text.length())];
+        for (int n = 0, at = 0; n < all.length; at += Character.charCount(all[n++])) all[n] = text.codePointAt(at);
+        return all;
     }
 
     static void require(boolean holds, String expected) {

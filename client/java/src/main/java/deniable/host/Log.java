@@ -24,8 +24,8 @@ public final class Log {
         // Another exception's message could quote a value.
         String cause = error instanceof DeniableException ? error.getMessage() : "an internal " + error.getClass();
         if (isStrict && fromBackground == null) fromBackground = cause;
-        boolean isNew = said.size() < MOST_SAID && said.add(cause);
-        if (isNew) Logger.getLogger("deniable").warning("deniable: " + cause);
+        if (said.size() < MOST_SAID && said.add(cause))
+            Logger.getLogger("deniable").warning("deniable: " + cause);
     }
 
     synchronized void throwFromBackground() {

@@ -1,7 +1,6 @@
 package deniable.host;
 
 import deniable.DeniableException;
-import deniable.core.Bytes;
 import deniable.upload.Reply;
 import java.io.*;
 import java.net.*;
@@ -56,11 +55,11 @@ final class Transport {
             reply.headers.put("retry-after", connection.getHeaderField("retry-after"));
             reply.headers.put("date", connection.getHeaderField("date"));
             InputStream stream = reply.status < 400 ? connection.getInputStream() : connection.getErrorStream();
-            byte[] bytes = new byte[MOST_REPLY_BYTES];
-            for (int count = 0; stream != null && count >= 0 && watchdog.getDelay(TimeUnit.MILLISECONDS) > 0; ) {
-                reply.body = Bytes.join(reply.body, Arrays.copyOf(bytes, count));
-                count = reply.body.length < bytes.length ? stream.read(bytes) : -1;
+            ByteArrayOutputStream content = new ByteArrayOutputStream();
+            for (int next; stream != null && (next = stream.read()) >= 0; content.write(next)) {
+                if (content.size() == MOST_REPLY_BYTES || watchdog.getDelay(TimeUnit.MILLISECONDS) <= 0) break;
             }
+            reply.body = content.toByteArray();
             return reply;
         } catch (SSLException error) {
             if (!(error.getCause() instanceof CertificateException)) throw error;
