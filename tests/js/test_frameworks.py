@@ -71,6 +71,7 @@ def test_next_and_vite_build_and_render_as_no_device_and_report_from_a_page(
     project, aggregator, tmp_path
 ):
     programs = project / "node_modules" / ".bin"
+    build(project, programs / "next", "build", "--webpack")
     build(project, programs / "next", "build")
     build(project, programs / "vite", "build")
     build(project, programs / "vite", "build", "--ssr", "render.tsx", "--outDir", "rendered")

@@ -38,7 +38,12 @@ def test_from_node(way, tmp_path):
     options = {"gatewayKey": way.gateway_key, "labels": {"case": "from_node"}}
     settings = {"manifest": manifest_of(HERE / "tabs.toml"), "url": way.url, "options": options}
     days = {"moments": [NOON, NOON], "values": {"theme": "dark"}, "sends": True}
-    assert run_script("device.mjs", {**settings, **days, "stateDir": str(tmp_path)}) == [True] * 2
+    # Node 22.12 prints a warning when Web Crypto seals, so here any use of it fails.
+    (preload := tmp_path / "silent.cjs").write_text("""
+        Object.defineProperty(require("node:crypto").webcrypto, "subtle", { value: undefined });
+        process.on("warning", () => process.exit(1));""")
+    given = {**settings, **days, "stateDir": str(tmp_path)}
+    assert run_script("device.mjs", given, NODE_OPTIONS=f"--require {preload}") == [True] * 2
     assert_arrived_sealed(way, "from_node")
 
 
